@@ -1,0 +1,77 @@
+"""Causal graphs with confidences from time series.
+
+>>> import causalwire as cw
+>>> graph = cw.infer(cw.read("expression.tsv"))
+>>> graph.edges
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from causalwire.errors import (
+    Cancelled,
+    DeadlineExceeded,
+    Error,
+    InternalError,
+    InvalidInput,
+    LimitExceeded,
+    Unavailable,
+)
+from causalwire.notes import Note, Progress
+from causalwire.options import Auto, Granger, Options
+from causalwire.version import __version__
+
+if TYPE_CHECKING:
+    from causalwire import aio
+    from causalwire.client import Client
+    from causalwire.dataset import Categories, Dataset
+    from causalwire.embedded import infer
+    from causalwire.graph import Graph
+    from causalwire.readers import read
+    from causalwire.scoring import score
+else:
+    # These need numpy, pandas or gRPC, which `causalwire --help` should not wait for.
+    _MODULE_OF = {
+        "Categories": "dataset",
+        "Client": "client",
+        "Dataset": "dataset",
+        "Graph": "graph",
+        "infer": "embedded",
+        "read": "readers",
+        "score": "scoring",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "aio":
+            return import_module("causalwire.aio")
+        if name in _MODULE_OF:
+            return getattr(import_module(f"causalwire.{_MODULE_OF[name]}"), name)
+        raise AttributeError(f"module 'causalwire' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Auto",
+    "Cancelled",
+    "Categories",
+    "Client",
+    "Dataset",
+    "DeadlineExceeded",
+    "Error",
+    "Granger",
+    "Graph",
+    "InternalError",
+    "InvalidInput",
+    "LimitExceeded",
+    "Note",
+    "Options",
+    "Progress",
+    "Unavailable",
+    "__version__",
+    "aio",
+    "infer",
+    "read",
+    "score",
+]

@@ -1,0 +1,95 @@
+"""Checks of option values. Each returns the value in plain form, or says what it must be."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+from causalwire.errors import InvalidInput
+from causalwire.notes import listing
+
+Check = Callable[[str, Any], Any]
+
+
+def _refuse(name: str, value: object, expected: str) -> NoReturn:
+    raise InvalidInput(f"{name} must be {expected}, not {reprlib.repr(value)}.", "INVALID_OPTION")
+
+
+def _is_number(value: object, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        _refuse(name, value, "True or False")
+    return bool(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not (_is_number(value) and 0 < value < 1):
+        _refuse(name, value, "a number above 0 and below 1")
+    return float(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if not (_is_number(value) and 0 < value < float("inf")):
+        _refuse(name, value, "a finite number above 0")
+    return float(value)
+
+
+def whole_number(least: int, most: int = 2**31 - 1) -> Check:
+    def check(name: str, value: Any) -> int:
+        if not (_is_number(value, Integral) and least <= value <= most):
+            _refuse(name, value, f"a whole number from {least:,} to {most:,}")
+        return int(value)
+
+    return check
+
+
+def one_of(choices: Sequence[str]) -> Check:
+    def check(name: str, value: Any) -> str:
+        if value not in choices:
+            _refuse(name, value, f"one of {listing(choices)}")
+        return str(value)
+
+    return check
+
+
+def names(name: str, value: Any) -> tuple[str, ...]:
+    """One name or several. None at all is refused, since the wire would read it as "all"."""
+    if isinstance(value, str):
+        return (value,)
+    given = tuple(map(str, value)) if isinstance(value, Iterable) else ()
+    if not given:
+        _refuse(name, value, "a list of at least one variable name")
+    return given
+
+
+def rows_of(row_type: Any, *later_checks: Check) -> Check:
+    """Check named tuples that start with a source and a target, and go on as `later_checks` say.
+
+    They may come as a list, as a DataFrame with those columns, or as a mapping from pairs.
+    """
+    columns = list(row_type._fields)
+    expected = f"a list of ({', '.join(columns)})"
+
+    def check_row(name: str, row: Any) -> Any:
+        cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
+        if len(cells) != len(columns):
+            _refuse(f"Each entry of {name}", row, f"({', '.join(columns)})")
+        source, target, *later = cells
+        place = f"In {name}, the value for {source!r} -> {target!r}"
+        checked = (check(place, cell) for check, cell in zip(later_checks, later, strict=True))
+        return row_type(str(source), str(target), *checked)
+
+    def check(name: str, value: Any) -> tuple[Any, ...]:
+        if hasattr(value, "itertuples"):
+            table = value[columns] if set(columns) <= set(value.columns) else value
+            value = table.itertuples(index=False, name=None)
+        elif isinstance(value, Mapping) and later_checks:
+            value = [(*pair, cell) for pair, cell in value.items()]
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            _refuse(name, value, expected)
+        return tuple(check_row(name, row) for row in value)
+
+    return check

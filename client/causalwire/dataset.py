@@ -1,0 +1,203 @@
+"""A checked table of measurements, in the one shape that the wire and the engines take."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, counted, listing
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The levels of a categorical variable, whose values are indices into them."""
+
+    levels: tuple[str, ...]
+    ordered: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table before it is checked, with its rows in any order. The fields are `Dataset`'s."""
+
+    values: NDArray[np.float64]
+    variables: Sequence[str]
+    times: NDArray[np.float64] | None = None
+    series: NDArray[np.integer[Any]] | None = None
+    series_labels: Sequence[str] = ()
+    categories: Mapping[str, Categories] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+
+
+class Dataset:
+    """One or more series of measurements of the same variables.
+
+    Args:
+        data: A DataFrame, an AnnData, an array of steps x variables or of series x steps x
+            variables, or a list of such tables with one series in each.
+        time: The column that holds each row's time. Default: a column or index with a name such
+            as `Time`. Without one, rows are consecutive steps.
+        series: The column that says which series a row belongs to. Default: one with a name such
+            as `Series` or `Replicate`. Without one, a series starts wherever the times start over.
+
+    Attributes:
+        values: Shape (rows, variables), sorted by series and then by time. NaN is missing.
+        variables: The columns' names.
+        times: Each row's time, or None.
+        series: Each row's index into `series_labels`.
+        series_labels: The series' names.
+        categories: The levels of each categorical variable.
+        notes: What was assumed in reading the data.
+    """
+
+    values: NDArray[np.float64]
+    variables: tuple[str, ...]
+    times: NDArray[np.float64] | None
+    series: NDArray[np.int32]
+    series_labels: tuple[str, ...]
+    categories: dict[str, Categories]
+    notes: list[Note]
+
+    def __init__(
+        self, data: object, time: Hashable | None = None, series: Hashable | None = None
+    ) -> None:
+        from causalwire.tables import to_table
+
+        self._adopt(to_table(data, time, series))
+
+    @classmethod
+    def from_table(cls, table: Table) -> Self:
+        """Check and sort plain arrays, without pandas."""
+        dataset = cls.__new__(cls)
+        dataset._adopt(table)
+        return dataset
+
+    def _adopt(self, table: Table) -> None:
+        check_variables(table.variables)
+        _check_values(table)
+        self.variables = tuple(table.variables)
+        self.categories = dict(table.categories)
+        self.notes = list(table.notes)
+        self.series, self.series_labels = _number_series(table)
+        if table.series is None and len(self.series_labels) > 1:
+            text = f"The times start over, so the rows are {len(self.series_labels)} series."
+            self.notes.append(Note("TIME_RESTARTS", text))
+        self.values, self.times = table.values, table.times
+        self._sort_rows()
+
+    def _sort_rows(self) -> None:
+        keys = (self.series,) if self.times is None else (self.times, self.series)
+        order = np.lexsort(keys)
+        if (np.diff(order) < 0).any():
+            self.values, self.series = self.values[order], self.series[order]
+            self.times = None if self.times is None else self.times[order]
+        if self.times is None:
+            return
+        repeats = np.flatnonzero((np.diff(self.times) == 0) & (np.diff(self.series) == 0))
+        if repeats.size:
+            row = repeats[0]
+            raise InvalidInput(
+                f"Time {self.times[row]:.15g} is repeated in series "
+                f"{self.series_labels[self.series[row]]!r} (rows {order[row] + 1} and "
+                f"{order[row + 1] + 1}). If these are replicates, name the column that tells them "
+                "apart with the series option; otherwise remove or average one of them.",
+                "REPEATED_TIME",
+            )
+
+    def __str__(self) -> str:
+        return (
+            f"{counted(len(self.variables), 'variable')}, {len(self.series_labels):,} series, "
+            f"{counted(len(self.values), 'row' if self.times is None else 'time point')}, "
+            f"{counted(int(np.isnan(self.values).sum()), 'missing value')}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self}>"
+
+
+def check_variables(variables: Sequence[str]) -> None:
+    """Refuse names that cannot be those of a graph's nodes."""
+    if len(variables) < 2:
+        raise InvalidInput(
+            f"A graph needs at least two variables, and the data have {listing(variables) or 'none'}"
+            ". Give each variable a column of its own.",
+            "TOO_FEW_VARIABLES",
+        )
+    if "" in variables:
+        raise InvalidInput(
+            f"Variable {variables.index('') + 1} has no name. Name it or remove it.", "EMPTY_NAME"
+        )
+    if repeated := [name for name, count in Counter(variables).items() if count > 1]:
+        raise InvalidInput(
+            f"Duplicate variable names: {listing(repeated)}. Rename or merge those columns.",
+            "DUPLICATE_NAME",
+        )
+
+
+def _check_values(table: Table) -> None:
+    if not len(table.values):
+        raise InvalidInput("The data have no rows. Give one row per time point.", "TOO_FEW_POINTS")
+    infinite = np.isinf(table.values)
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        raise InvalidInput(
+            f"Variable {table.variables[column]!r} is infinite in row {row + 1}. Replace the value "
+            "or mark it as missing; the logarithm of zero is a common cause.",
+            "INFINITE_VALUE",
+        )
+    if table.times is not None and not np.isfinite(table.times).all():
+        raise InvalidInput(
+            f"The time in row {np.argmin(np.isfinite(table.times)) + 1} is missing or infinite. "
+            "Give the row a time or remove it.",
+            "INVALID_TIME",
+        )
+    position = {name: column for column, name in enumerate(table.variables) if table.categories}
+    for name, categories in table.categories.items():
+        if name not in position:
+            raise InvalidInput(
+                f"Categories are declared for {name!r}, which is not a variable.",
+                "UNKNOWN_VARIABLE",
+            )
+        codes = table.values[:, position[name]]
+        stray = (codes < 0) | (codes >= len(categories.levels)) | (codes % 1 > 0)
+        if stray.any():
+            raise InvalidInput(
+                f"Row {stray.argmax() + 1} of {name!r} holds {codes[stray.argmax()]:g}, which is "
+                f"not an index into its {counted(len(categories.levels), 'level')}.",
+                "INVALID_CATEGORY",
+            )
+
+
+def _number_series(table: Table) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+    """Number the series from 0 with none unused, and name them."""
+    if table.series is None:
+        series = _series_from_restarts(table.times, len(table.values))
+        return series, tuple(str(index + 1) for index in range(series[-1] + 1))
+    used, inverse = np.unique(table.series, return_inverse=True)
+    labels = table.series_labels
+    if used[0] < 0 or (labels and used[-1] >= len(labels)):
+        raise InvalidInput(
+            f"Series {used[0] if used[0] < 0 else used[-1]} is out of range. Number the series "
+            "from 0, with a label for each or for none.",
+            "INVALID_SERIES",
+        )
+    return inverse.astype(np.int32), tuple(labels[i] if labels else str(i) for i in used)
+
+
+def _series_from_restarts(times: NDArray[np.float64] | None, row_count: int) -> NDArray[np.int32]:
+    """Start a series wherever time falls back, if every such block opens with the same two times.
+
+    Any other disorder is taken for shuffled rows, so that a mistyped time is reported as a repeat
+    instead of splitting its series.
+    """
+    series = np.zeros(row_count, np.int32)
+    if times is not None:
+        starts = np.flatnonzero(np.diff(times) < 0) + 1
+        if starts.size and starts[-1] + 1 < row_count:
+            opens_alike = (times[starts] == times[0]) & (times[starts + 1] == times[1])
+            series[starts] = opens_alike.all()
+    return np.cumsum(series, dtype=np.int32)

@@ -1,0 +1,38 @@
+"""Run in this process what a server would: the one module that reaches for the server package."""
+
+from importlib.util import find_spec
+from typing import Unpack
+
+from causalwire.call import Call
+from causalwire.errors import Error
+from causalwire.graph import Graph
+from causalwire.options import CallOptions, Engine
+
+
+def infer(data: object, engine: Engine | None = None, **options: Unpack[CallOptions]) -> Graph:
+    """Infer a causal graph in this process.
+
+    Args:
+        data: A `Dataset`, or anything that `Dataset` takes.
+        engine: Default: `Auto()`.
+        **options: The fields of `Options`; `timeout`, in seconds; and `progress`, a function that
+            takes a `Progress`, or True to print to standard error.
+
+    Raises:
+        InvalidInput: The data or the options cannot be analysed.
+        DeadlineExceeded: The timeout ran out.
+    """
+    _require_server_package()
+    from causalwire_server.analysis.local import analyse_here
+
+    call = Call.of(data, engine, options)
+    return call.finish(analyse_here(call))
+
+
+def _require_server_package() -> None:
+    if find_spec("causalwire_server") is None:
+        raise Error(
+            "Only causalwire-client is installed, and it has no engines. Call a server with "
+            "cw.Client or --server, or install the full causalwire package.",
+            "ENGINES_NOT_INSTALLED",
+        )

@@ -1,0 +1,1 @@
+"""Generated stubs of the `causalwire.v1` contract."""

@@ -1,0 +1,250 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class EdgeKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EDGE_KIND_UNSPECIFIED: _ClassVar[EdgeKind]
+    EDGE_KIND_DIRECTED: _ClassVar[EdgeKind]
+    EDGE_KIND_UNDIRECTED: _ClassVar[EdgeKind]
+    EDGE_KIND_BIDIRECTED: _ClassVar[EdgeKind]
+EDGE_KIND_UNSPECIFIED: EdgeKind
+EDGE_KIND_DIRECTED: EdgeKind
+EDGE_KIND_UNDIRECTED: EdgeKind
+EDGE_KIND_BIDIRECTED: EdgeKind
+
+class InferRequest(_message.Message):
+    __slots__ = ("header", "chunk")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    chunk: SampleChunk
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
+
+class InferResponse(_message.Message):
+    __slots__ = ("progress", "edges", "summary")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    progress: Progress
+    edges: EdgeBatch
+    summary: Summary
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+
+class InferOnceRequest(_message.Message):
+    __slots__ = ("header", "samples")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    samples: SampleChunk
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., samples: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
+
+class InferOnceResponse(_message.Message):
+    __slots__ = ("edges", "summary")
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    edges: EdgeBatch
+    summary: Summary
+    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+
+class Header(_message.Message):
+    __slots__ = ("variables", "categories", "series_labels", "engine", "options")
+    VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    SERIES_LABELS_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    variables: _containers.RepeatedScalarFieldContainer[str]
+    categories: _containers.RepeatedCompositeFieldContainer[Categories]
+    series_labels: _containers.RepeatedScalarFieldContainer[str]
+    engine: Engine
+    options: Options
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., categories: _Optional[_Iterable[_Union[Categories, _Mapping]]] = ..., series_labels: _Optional[_Iterable[str]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class Categories(_message.Message):
+    __slots__ = ("variable", "levels", "ordered")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    ORDERED_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    levels: _containers.RepeatedScalarFieldContainer[str]
+    ordered: bool
+    def __init__(self, variable: _Optional[str] = ..., levels: _Optional[_Iterable[str]] = ..., ordered: bool = ...) -> None: ...
+
+class SampleChunk(_message.Message):
+    __slots__ = ("values", "times", "series")
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    times: _containers.RepeatedScalarFieldContainer[float]
+    series: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, values: _Optional[_Iterable[float]] = ..., times: _Optional[_Iterable[float]] = ..., series: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Engine(_message.Message):
+    __slots__ = ("auto", "granger")
+    AUTO_FIELD_NUMBER: _ClassVar[int]
+    GRANGER_FIELD_NUMBER: _ClassVar[int]
+    auto: Auto
+    granger: Granger
+    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ...) -> None: ...
+
+class Auto(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Granger(_message.Message):
+    __slots__ = ("lags", "method", "textbook")
+    class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        METHOD_UNSPECIFIED: _ClassVar[Granger.Method]
+        METHOD_CONDITIONAL: _ClassVar[Granger.Method]
+    METHOD_UNSPECIFIED: Granger.Method
+    METHOD_CONDITIONAL: Granger.Method
+    LAGS_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    TEXTBOOK_FIELD_NUMBER: _ClassVar[int]
+    lags: int
+    method: Granger.Method
+    textbook: bool
+    def __init__(self, lags: _Optional[int] = ..., method: _Optional[_Union[Granger.Method, str]] = ..., textbook: bool = ...) -> None: ...
+
+class Options(_message.Message):
+    __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed")
+    FDR_FIELD_NUMBER: _ClassVar[int]
+    REGULATORS_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    FORBIDDEN_FIELD_NUMBER: _ClassVar[int]
+    ALL_PAIRS_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    fdr: float
+    regulators: _containers.RepeatedScalarFieldContainer[str]
+    targets: _containers.RepeatedScalarFieldContainer[str]
+    forbidden: _containers.RepeatedCompositeFieldContainer[Pair]
+    all_pairs: bool
+    top: int
+    seed: int
+    def __init__(self, fdr: _Optional[float] = ..., regulators: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[str]] = ..., forbidden: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., all_pairs: bool = ..., top: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class Pair(_message.Message):
+    __slots__ = ("source", "target")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    target: str
+    def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("stage", "done_count", "total_count")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    DONE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_COUNT_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    done_count: int
+    total_count: int
+    def __init__(self, stage: _Optional[str] = ..., done_count: _Optional[int] = ..., total_count: _Optional[int] = ...) -> None: ...
+
+class EdgeBatch(_message.Message):
+    __slots__ = ("source", "target", "kind", "lag", "sign", "weight", "score", "confidence", "selected", "extra")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    LAG_FIELD_NUMBER: _ClassVar[int]
+    SIGN_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    SELECTED_FIELD_NUMBER: _ClassVar[int]
+    EXTRA_FIELD_NUMBER: _ClassVar[int]
+    source: _containers.RepeatedScalarFieldContainer[int]
+    target: _containers.RepeatedScalarFieldContainer[int]
+    kind: _containers.RepeatedScalarFieldContainer[EdgeKind]
+    lag: _containers.RepeatedScalarFieldContainer[int]
+    sign: _containers.RepeatedScalarFieldContainer[int]
+    weight: _containers.RepeatedScalarFieldContainer[float]
+    score: _containers.RepeatedScalarFieldContainer[float]
+    confidence: _containers.RepeatedScalarFieldContainer[float]
+    selected: _containers.RepeatedScalarFieldContainer[bool]
+    extra: _containers.RepeatedCompositeFieldContainer[Column]
+    def __init__(self, source: _Optional[_Iterable[int]] = ..., target: _Optional[_Iterable[int]] = ..., kind: _Optional[_Iterable[_Union[EdgeKind, str]]] = ..., lag: _Optional[_Iterable[int]] = ..., sign: _Optional[_Iterable[int]] = ..., weight: _Optional[_Iterable[float]] = ..., score: _Optional[_Iterable[float]] = ..., confidence: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[bool]] = ..., extra: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
+
+class Column(_message.Message):
+    __slots__ = ("name", "type", "numbers", "integers", "flags", "texts")
+    class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        TYPE_UNSPECIFIED: _ClassVar[Column.Type]
+        TYPE_NUMBERS: _ClassVar[Column.Type]
+        TYPE_INTEGERS: _ClassVar[Column.Type]
+        TYPE_FLAGS: _ClassVar[Column.Type]
+        TYPE_TEXTS: _ClassVar[Column.Type]
+    TYPE_UNSPECIFIED: Column.Type
+    TYPE_NUMBERS: Column.Type
+    TYPE_INTEGERS: Column.Type
+    TYPE_FLAGS: Column.Type
+    TYPE_TEXTS: Column.Type
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    INTEGERS_FIELD_NUMBER: _ClassVar[int]
+    FLAGS_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    type: Column.Type
+    numbers: _containers.RepeatedScalarFieldContainer[float]
+    integers: _containers.RepeatedScalarFieldContainer[int]
+    flags: _containers.RepeatedScalarFieldContainer[bool]
+    texts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[Column.Type, str]] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., flags: _Optional[_Iterable[bool]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Summary(_message.Message):
+    __slots__ = ("variables", "edge_count", "engine", "notes", "version")
+    VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    EDGE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    variables: _containers.RepeatedScalarFieldContainer[str]
+    edge_count: int
+    engine: Engine
+    notes: _containers.RepeatedCompositeFieldContainer[Note]
+    version: str
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., edge_count: _Optional[int] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., version: _Optional[str] = ...) -> None: ...
+
+class Note(_message.Message):
+    __slots__ = ("code", "text")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    text: str
+    def __init__(self, code: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("version", "engines", "limits", "core_count")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ENGINES_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    CORE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    engines: _containers.RepeatedScalarFieldContainer[str]
+    limits: Limits
+    core_count: int
+    def __init__(self, version: _Optional[str] = ..., engines: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., core_count: _Optional[int] = ...) -> None: ...
+
+class Limits(_message.Message):
+    __slots__ = ("max_cell_count", "max_variable_count", "max_message_bytes")
+    MAX_CELL_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_VARIABLE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    max_cell_count: int
+    max_variable_count: int
+    max_message_bytes: int
+    def __init__(self, max_cell_count: _Optional[int] = ..., max_variable_count: _Optional[int] = ..., max_message_bytes: _Optional[int] = ...) -> None: ...

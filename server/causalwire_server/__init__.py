@@ -1,0 +1,1 @@
+"""The engines of causalwire, and the service that runs them."""

@@ -1,0 +1,1 @@
+"""From a job to a graph: prepare, run an engine, select edges. No gRPC."""

@@ -1,0 +1,1 @@
+"""Arrays in, scores out. No pandas, no protobuf, no I/O."""

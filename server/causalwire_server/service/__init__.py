@@ -1,0 +1,1 @@
+"""gRPC, workers, metrics and logs. No statistics."""
