@@ -1,0 +1,229 @@
+"""CSV and TSV tables, as programs and people save them."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from causalwire.dataset import Table
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, counted, listing
+from causalwire.readers.text import FilePath, Record, find_delimiter, read_lines, records
+from causalwire.tables.axes import SERIES, TIME
+from causalwire.tables.cells import MISSING, as_number
+from causalwire.tables.frames import from_frame
+
+_DECIMAL_COMMA = re.compile(r"\s*[-+\N{MINUS SIGN}]?\d*,\d+([eE][-+]?\d+)?\s*")
+_GROUPED_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+
+
+@dataclass
+class _Body:
+    """The rows below the header. `breaks` indexes those that follow a blank row."""
+
+    texts: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    breaks: list[int] = field(default_factory=list)
+    width: int = 0
+
+
+def read_delimited(path: FilePath, time: str | None, series: str | None, encoding: str) -> Table:
+    lines = read_lines(path, encoding)
+    delimiter = find_delimiter(lines)
+    header, rows, notes = _split_header(records(lines, delimiter))
+    body = _scan(rows, header)
+    frame = _parse(body, delimiter)
+    frame.columns = pd.Index(header + [""] * (body.width - len(header)))
+    _check_header(header, frame, has_time=time is not None or any(map(TIME.has_name, header)))
+    _read_decimal_commas(frame, body, delimiter)
+    table = from_frame(frame, time, series, lambda row: f"line {body.lines[row]}")
+    return _honour_blank_rows(replace(table, notes=[*notes, *table.notes]), body.breaks)
+
+
+def _split_header(rows: Iterator[Record]) -> tuple[list[str], Iterator[Record], list[Note]]:
+    """Skip titles and comments, and give the column names and the records below them."""
+    above: list[Record] = []
+    filled = (record for record in rows if not record.is_blank)
+    for header in filled:
+        if sum(bool(cell.strip()) for cell in header.cells) > 1 and not _is_comment(header):
+            break
+        above.append(header)
+    else:
+        raise InvalidInput(
+            "The file has no table of two or more columns. Give each variable a column, with "
+            "commas, semicolons or tabs between them.",
+            "TOO_FEW_VARIABLES",
+        )
+    first: Record | None
+    if (
+        above
+        and _is_comment(above[-1])
+        and len(above[-1].cells) >= len(header.cells)
+        and _is_numeric(header.cells)
+    ):
+        # numpy.savetxt writes its header as a comment.
+        header, first = above.pop(), header
+        header = header._replace(cells=[header.cells[0].lstrip("# "), *header.cells[1:]])
+        if len(header.cells) > len(first.cells) and not header.cells[0]:
+            del header.cells[0]
+    else:
+        first = next(filled, None)
+    if first is None:
+        raise InvalidInput(
+            "The file has no rows below its header. Give one row per time point.", "TOO_FEW_POINTS"
+        )
+
+    names = [cell.strip() for cell in header.cells]
+    if len(first.cells) == len(names) + 1 and first.cells[-1].strip() and _is_row_name(first):
+        # R leaves out the header cell above its row names.
+        names.insert(0, "")
+    text = f"Skipped {counted(len(above), 'line')} above the header."
+    return names, chain([first], rows), [Note("LINES_SKIPPED", text)] if above else []
+
+
+def _is_comment(record: Record) -> bool:
+    """A first cell of "#" alone heads a column of row numbers."""
+    return record.text.startswith("#") and (record.cells[0] != "#" or record.text[1:2] == " ")
+
+
+def _is_row_name(record: Record) -> bool:
+    return (
+        record.text.startswith('"') or record.cells[0] == "1" or as_number(record.cells[0]) is None
+    )
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    filled = [cell.replace(",", ".") for cell in cells if cell.strip() not in MISSING]
+    return 2 * sum(as_number(cell) is not None for cell in filled) >= max(len(filled), 1)
+
+
+def _scan(rows: Iterator[Record], header: list[str]) -> _Body:
+    """Refuse ragged rows, which pandas would pad or shift without a word."""
+    body = _Body(width=len(header))
+    named_width = max(column for column, name in enumerate(header, 1) if name or column == 1)
+    after_blank = False
+    for row in rows:
+        if row.is_blank:
+            after_blank = True
+            continue
+        if len(row.cells) < named_width or any(map(str.strip, row.cells[len(header) :])):
+            raise InvalidInput(
+                f"Line {row.line} has {counted(len(row.cells), 'cell')}, and the header has "
+                f"{named_width}. Give every row one cell per column, with NA where a value is "
+                "missing, and remove any text above or below the table.",
+                "RAGGED_ROW",
+            )
+        if after_blank:
+            body.breaks.append(len(body.lines))
+        after_blank = False
+        body.texts.append(row.text)
+        body.lines.append(row.line)
+        body.width = max(body.width, len(row.cells))
+    return body
+
+
+def _parse(body: _Body, delimiter: str) -> pd.DataFrame:
+    try:
+        return pd.read_csv(
+            io.BytesIO("".join(body.texts).encode()),
+            sep=delimiter,
+            names=range(body.width),
+            index_col=False,
+            skipinitialspace=True,
+            na_values=list(MISSING),
+            keep_default_na=False,
+            float_precision="round_trip",
+            low_memory=False,
+        )
+    except pd.errors.ParserError:
+        raise InvalidInput(
+            f"A quotation mark in or above line {body.lines[-1]} is never closed. Close or remove it.",
+            "MALFORMED_FILE",
+        ) from None
+
+
+def _check_header(header: list[str], frame: pd.DataFrame, has_time: bool) -> None:
+    """Refuse a first row that holds data or times. Beside a time column, numbers are gene ids."""
+    names = [name for name in header if name and not SERIES.has_name(name)]
+    if names == [str(number) for number in range(len(names))] and frame.dtypes.iloc[0].kind != "O":
+        return
+    first_cells = [str(cell) for cell in frame.iloc[:, 0]]
+    rows_are_named = (
+        frame.dtypes.iloc[0].kind == "O"
+        and all(cell[:1].isalpha() for cell in first_cells)
+        and len(set(first_cells)) > len(first_cells) / 2
+    )
+    if _is_numeric(names[1:]) and rows_are_named:
+        raise InvalidInput(
+            f"The header holds numbers and the rows have names, such as {listing(first_cells[:2])}, "
+            "so the variables seem to be rows. Transpose the table so that each is a column.",
+            "VARIABLES_AS_ROWS",
+        )
+    repeats_below = (
+        dtype.kind in "Ob" and name.lower() in set(frame.iloc[:, column].astype(str).str.lower())
+        for column, (name, dtype) in enumerate(zip(header, frame.dtypes, strict=False))
+    )
+    if not has_time and (_is_numeric(names) or all(repeats_below)):
+        raise InvalidInput(
+            f"The first row ({listing(names, most=4)}) looks like data. Add a header that names "
+            "each column. If these are the names, start them with a letter or add a Time column.",
+            "NO_HEADER",
+        )
+
+
+def _read_decimal_commas(frame: pd.DataFrame, body: _Body, delimiter: str) -> None:
+    """Turn 1,5 into 1.5, unless the file leaves room for the comma to group thousands."""
+    textual = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    if not textual or not any("," in text for text in body.texts):
+        return
+    cells = frame.iloc[:, textual].to_numpy(object, copy=True)
+    has_comma = np.vectorize(lambda cell: bool(_DECIMAL_COMMA.fullmatch(str(cell))))(cells)
+    if not has_comma.any():
+        return
+    point = re.compile(rf'(^|[{delimiter}" ])[-+]?\d+\.\d+([{delimiter}" eE]|$)')
+    if any(map(point.search, body.texts)) or (
+        delimiter != ";" and all(map(_GROUPED_THOUSANDS.fullmatch, cells[has_comma]))
+    ):
+        row, column = np.argwhere(has_comma)[0]
+        raise InvalidInput(
+            f"The comma in {cells[row, column]!r} (line {body.lines[row]}, column "
+            f"{frame.columns[textual[column]]!r}) could mark decimals or thousands. Write all "
+            "numbers with a decimal point and no grouping, as in 1234.5.",
+            "AMBIGUOUS_NUMBER",
+        )
+    cells[has_comma] = [cell.replace(",", ".") for cell in cells[has_comma]]
+    for column, replacement in zip(textual, cells.T, strict=True):
+        frame.isetitem(column, replacement)
+
+
+def _honour_blank_rows(table: Table, breaks: list[int]) -> Table:
+    """A blank row starts a series where time goes back, and is a gap where there is no time."""
+    row_count = len(table.values)
+    # A blank row after every row is double spacing.
+    if len(breaks) in (0, row_count - 1):
+        return table
+    if table.times is None:
+        text = f"{counted(len(breaks), 'blank row')} taken as a gap that no lag crosses."
+        series = table.series
+        return replace(
+            table,
+            values=np.insert(table.values, breaks, np.nan, axis=0),
+            series=None
+            if series is None
+            else np.insert(series, breaks, series[np.subtract(breaks, 1)]),
+            notes=[*table.notes, Note("BLANK_ROWS", text)],
+        )
+    restarts = np.flatnonzero(np.diff(table.times) <= 0) + 1
+    if table.series is not None or not restarts.size or not np.isin(restarts, breaks).all():
+        return table
+    text = f"The times start over, so the rows are {restarts.size + 1} series."
+    return replace(
+        table,
+        series=np.searchsorted(restarts, np.arange(row_count), side="right"),
+        series_labels=[str(number + 1) for number in range(restarts.size + 1)],
+        notes=[*table.notes, Note("TIME_RESTARTS", text)],
+    )

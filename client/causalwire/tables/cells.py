@@ -1,0 +1,92 @@
+"""Read a column that is not plainly numeric, as numbers or as categories."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from causalwire.dataset import Categories
+from causalwire.errors import InvalidInput
+
+# Words a row's place for a message, from its index: "row 3" or "line 4".
+Place = Callable[[int], str]
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+# These are missing only among numbers: "-" is a gap in an alignment, and "None" a kind of damage.
+_MISSING_AMONG_NUMBERS = frozenset(
+    {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "\\n"}
+    | {"missing", "n.a.", "n.d.", "n/a", "na", "nd", "none", "null"}
+)
+_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+# Meant as a number, though not readable as one: "1,5", "12%", "<0.01", "$3", "0.4 mg".
+_DRESSED_NUMBER = re.compile(r"[-+($€£]*\d[\d.,'\s]*[%)$€£]?|\W*\d*[.,]\d+\s*[^\d]*")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column's values, which are codes if it has `categories`.
+
+    `read_as_missing` holds the spellings that were taken for missing, but might have been levels.
+    """
+
+    values: NDArray[np.float64]
+    categories: Categories | None = None
+    read_as_missing: tuple[str, ...] = ()
+
+
+def as_number(text: str) -> float | None:
+    # float() reads "1_2" as twelve.
+    if "_" in text:
+        return None
+    try:
+        return float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
+    """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
+    codes, distinct = pd.factorize(column)
+    texts = [str(value).strip() for value in distinct]
+    kept = list(dict.fromkeys(text for text in texts if text not in MISSING))
+    index = {text: code for code, text in enumerate(kept)}
+    return np.array([*(index.get(text, -1) for text in texts), -1])[codes], kept
+
+
+def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
+    """Read text as numbers if it is mostly numbers, and otherwise as levels in sorted order."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        declared = Categories(tuple(map(str, column.cat.categories)), bool(column.cat.ordered))
+        return Cells(np.where(column.isna(), np.nan, column.cat.codes), declared)
+
+    codes, texts = factorise(column)
+    numbers = [as_number(text) for text in texts]
+    if all(text.lower() in _TRUTH_VALUES for text in texts):
+        return Cells(_look_up([_TRUTH_VALUES[text.lower()] for text in texts], codes))
+    words = [code for code, number in enumerate(numbers) if number is None]
+    strays = [code for code in words if texts[code].lower() not in _MISSING_AMONG_NUMBERS]
+    if not strays and len(words) < len(texts):
+        return Cells(_look_up(numbers, codes), None, tuple(texts[code] for code in words))
+
+    dressed = [code for code in strays if _DRESSED_NUMBER.fullmatch(texts[code])]
+    numeric = [code for code, number in enumerate(numbers) if number is not None] + dressed
+    true_words = sorted(set(strays) - set(dressed))
+    if len(numeric) > 2 * len(true_words) or (
+        np.isin(codes, numeric).sum() > np.isin(codes, true_words).sum()
+    ):
+        row = int(np.isin(codes, strays).argmax())
+        raise InvalidInput(
+            f"Column {str(column.name)!r} holds numbers, but {place(row)} has "
+            f"{texts[codes[row]]!r}. Write a plain number such as 1234.5, or NA if it is missing.",
+            "NOT_A_NUMBER",
+        )
+    rank = {level: code for code, level in enumerate(sorted(texts))}
+    return Cells(_look_up([rank[text] for text in texts], codes), Categories(tuple(rank)))
+
+
+def _look_up(numbers: list[Any], codes: NDArray[np.intp]) -> NDArray[np.float64]:
+    return np.array([*numbers, np.nan], np.float64)[codes]

@@ -1,0 +1,248 @@
+"""Tables with named columns: decide which are axes, which are labels and which are variables."""
+
+import re
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from causalwire.dataset import Categories, Table
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, listing
+from causalwire.tables.axes import SERIES, TIME, holds_dates, read_series, read_times
+from causalwire.tables.cells import Cells, Place, read_cells
+
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
+_ROW_NUMBER_NAME = re.compile(
+    r"#|x|\.\.\.1|id|idx|index|level_0|no?\.?|nr|obs|sample|row[ _.]?(id|names?|number)?",
+    re.IGNORECASE,
+)
+
+
+def as_frame(data: Any, time: Hashable | None, series: Hashable | None) -> pd.DataFrame:
+    """Make a DataFrame in which any time or series axis is a column."""
+    if hasattr(data, "var_names"):
+        matrix = data.X.toarray() if hasattr(data.X, "toarray") else data.X
+        frame = pd.DataFrame(matrix, columns=data.var_names, copy=False)
+        names = [str(name).strip() for name in data.obs.columns]
+        axes = {TIME.find(names, time), SERIES.find(names, series)}
+        annotations = data.obs.iloc[:, [column for column in axes if column is not None]]
+        return pd.concat([annotations.reset_index(drop=True), frame], axis=1)
+    if isinstance(data, pd.DataFrame):
+        return _with_index_as_columns(data, time, series)
+    try:
+        frame = pd.DataFrame(dict(data)) if isinstance(data, Mapping) else data.to_pandas()
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InvalidInput(
+            f"The data are not columns of one length ({error}). Pass a pandas DataFrame.",
+            "INVALID_DATA",
+        ) from None
+    return _with_index_as_columns(frame, time, series)
+
+
+def _with_index_as_columns(
+    frame: pd.DataFrame, time: Hashable | None, series: Hashable | None
+) -> pd.DataFrame:
+    if frame.index.inferred_type == "string" and (
+        TIME.has_name(frame.columns.name) or frame.columns.dtype.kind in "fmM"
+    ):
+        raise InvalidInput(
+            "The rows have names and the columns are times, so the variables seem to be rows. "
+            "Pass the transpose, frame.T.",
+            "VARIABLES_AS_ROWS",
+        )
+    axes = {}
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name in frame.columns:
+            continue
+        index = frame.index.get_level_values(level)
+        if name is not None and (
+            name in (time, series) or TIME.has_name(name) or SERIES.has_name(name)
+        ):
+            axes[name] = index
+        elif isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
+            axes[name or ""] = index
+        elif frame.index.nlevels > 1 and level == 0 and series is None:
+            # As pd.concat(frames, keys=...) makes it. Lags must not run from one into the next.
+            others = [*frame.columns, *frame.index.names]
+            if not any(map(SERIES.has_name, others)) and not index.is_unique:
+                axes["series"] = index
+    if not axes:
+        return frame
+    return pd.concat([pd.DataFrame(axes), frame.reset_index(drop=True)], axis=1)
+
+
+def from_frame(
+    frame: pd.DataFrame,
+    time: Hashable | None,
+    series: Hashable | None,
+    place: Place = lambda row: f"row {row + 1}",
+) -> Table:
+    """Split a frame into axes and variables, with a note for all that is assumed or left out."""
+    if not len(frame):
+        raise InvalidInput("The data have no rows. Give one row per time point.", "TOO_FEW_POINTS")
+    columns = _Columns(frame, place)
+    series_column = None if series is None else columns.take_series(series, None)
+    times = columns.take_times(time)
+    codes, labels = series_column or columns.take_series(None, times) or (None, [])
+    columns.drop_row_numbers()
+    values, variables, categories = columns.take_variables(has_times=times is not None)
+    return Table(values, variables, times, codes, labels, categories, columns.notes)
+
+
+class _Columns:
+    """The columns of a frame that have no role yet, by position, since names may repeat."""
+
+    def __init__(self, frame: pd.DataFrame, place: Place) -> None:
+        self._frame = frame
+        self._place = place
+        self._names = [str(name).strip() for name in frame.columns.tolist()]
+        self._kinds = [dtype.kind for dtype in frame.dtypes]
+        self._left = dict.fromkeys(range(len(self._names)))
+        self.notes: list[Note] = []
+
+    def _column(self, position: int) -> "pd.Series[Any]":
+        return self._frame.iloc[:, position].rename(self._names[position])
+
+    def _take(self, position: int) -> "pd.Series[Any]":
+        if position not in self._left:
+            raise InvalidInput(
+                f"Column {self._names[position]!r} cannot be both the time and the series. "
+                "Name another with the time or series option.",
+                "INVALID_OPTION",
+            )
+        del self._left[position]
+        return self._column(position)
+
+    def _title(self, position: int) -> str:
+        name = self._names[position]
+        return "The unnamed column" if _UNNAMED.fullmatch(name) else f"Column {name!r}"
+
+    def _leave_out(self, position: int, why: str) -> None:
+        del self._left[position]
+        text = f"{self._title(position)} {why}, so it is not a variable."
+        self.notes.append(Note("COLUMN_IGNORED", text))
+
+    def take_times(self, given: Hashable | None) -> NDArray[np.float64] | None:
+        position = TIME.find(self._names, given)
+        if position is None:
+            position = self._time_by_content()
+        if position is None:
+            return None
+        if given is None:
+            self.notes.append(Note("TIME_COLUMN", f"{self._title(position)} is taken as the time."))
+        return read_times(self._take(position), self._place)
+
+    def _time_by_content(self) -> int | None:
+        for position in self._left:
+            if self._kinds[position] in "mMO" and holds_dates(self._column(position)):
+                return position
+        for position in TIME.doubtful_columns(self._names):
+            if position in self._left and self._kinds[position] in "iuf":
+                rises = np.diff(self._column(position).to_numpy(np.float64, na_value=np.nan)) > 0
+                if rises.sum() >= 0.75 * rises.size:
+                    return position
+        return None
+
+    def take_series(
+        self, given: Hashable | None, times: NDArray[np.float64] | None
+    ) -> tuple[NDArray[np.intp], list[str]] | None:
+        position = SERIES.find(self._names, given)
+        if position is None and times is not None:
+            position = self._series_by_content(times)
+        if position is None:
+            return None
+        if given is None:
+            text = f"{self._title(position)} is taken to tell the series apart."
+            self.notes.append(Note("SERIES_COLUMN", text))
+        return read_series(self._take(position), self._place)
+
+    def _series_by_content(self, times: NDArray[np.float64]) -> int | None:
+        """Find a column with a doubtful name that accounts for the repeats among the times."""
+        for position in SERIES.doubtful_columns(self._names):
+            codes, labels = pd.factorize(self._column(position))
+            if (
+                len(np.unique(times)) < len(times)
+                and 2 * len(labels) <= len(times)
+                and pd.MultiIndex.from_arrays([codes, times]).is_unique
+            ):
+                return position
+        return None
+
+    def drop_row_numbers(self) -> None:
+        for position in list(self._left):
+            name = self._names[position]
+            if _UNNAMED.fullmatch(name):
+                column = self._column(position)
+                if column.isna().all():
+                    del self._left[position]
+                elif self._kinds[position] in "iu" and (position == 0 or column.is_unique):
+                    self._leave_out(position, "holds row numbers")
+            elif _ROW_NUMBER_NAME.fullmatch(name) and self._kinds[position] in "iu":
+                numbers = self._column(position).to_numpy(np.float64, na_value=np.nan)
+                if numbers[0] in (0, 1) and len(numbers) > 2 and (np.diff(numbers) == 1).all():
+                    self._leave_out(position, "holds row numbers")
+
+    def take_variables(
+        self, has_times: bool
+    ) -> tuple[NDArray[np.float64], list[str], dict[str, Categories]]:
+        parsed: dict[int, Cells] = {}
+        for position in [each for each in self._left if self._kinds[each] not in "biuf"]:
+            if cells := self._read_variable(position, has_times):
+                parsed[position] = cells
+        if spellings := sorted({text for each in parsed.values() for text in each.read_as_missing}):
+            text = f"Among numbers, {listing(spellings)} is read as missing."
+            self.notes.append(Note("MISSING_SPELLING", text))
+
+        left = list(self._left)
+        if unnamed := [position for position in left if not self._names[position]]:
+            raise InvalidInput(
+                f"Column {unnamed[0] + 1} has no name. Name it or remove it.", "EMPTY_NAME"
+            )
+        plain = [i for i, position in enumerate(left) if position not in parsed]
+        numbers = (
+            self._frame.iloc[:, [left[i] for i in plain]]
+            if len(plain) < len(self._names)
+            else self._frame
+        )
+        values = numbers.to_numpy(np.float64, na_value=np.nan)
+        if parsed:
+            values, plain_values = np.empty((len(values), len(left))), values
+            values[:, plain] = plain_values
+            for i, position in enumerate(left):
+                if position in parsed:
+                    values[:, i] = parsed[position].values
+        categories = {
+            self._names[i]: each.categories for i, each in parsed.items() if each.categories
+        }
+        return values, [self._names[position] for position in left], categories
+
+    def _read_variable(self, position: int, has_times: bool) -> Cells | None:
+        """Read a column that is not plainly numeric, unless it only labels the rows."""
+        column = self._column(position)
+        if holds_dates(column):
+            self._leave_out(position, "holds dates other than the time")
+            return None
+        if column.dtype.kind == "c" or not all(map(pd.api.types.is_hashable, column.iloc[:1])):
+            raise InvalidInput(
+                f"{self._title(position)} holds neither real numbers nor text. Remove it.",
+                "INVALID_DATA",
+            )
+        cells = read_cells(column, self._place)
+        if cells.categories is None or isinstance(column.dtype, pd.CategoricalDtype):
+            return cells
+        levels = cells.categories.levels
+        # Lists of genes often repeat a few names.
+        if len(column) < 3 or len(levels) < 0.9 * len(column):
+            return cells
+        if not has_times:
+            raise InvalidInput(
+                f"{self._title(position)} gives the rows names, such as {listing(levels[:2])}. If "
+                "those are the variables, transpose the table so that each is a column. If they "
+                "only label the samples, remove the column.",
+                "VARIABLES_AS_ROWS",
+            )
+        self._leave_out(position, "only labels the rows")
+        return None

@@ -1,0 +1,101 @@
+"""Join tables of the same variables as separate series."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalwire.dataset import Categories, Dataset, Table
+from causalwire.errors import InvalidInput
+from causalwire.notes import listing
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say which table or file a complaint is about."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}", error.reason) from None
+
+
+def table_of(dataset: Dataset) -> Table:
+    return Table(**vars(dataset))
+
+
+def stack(parts: Mapping[str, Dataset]) -> Table:
+    """Put the parts one below the other, matching columns by name. Their keys label the series."""
+    _check_alike(parts)
+    datasets = list(parts.values())
+    variables = datasets[0].variables
+    categorical = dict.fromkeys(name for part in datasets for name in part.categories)
+    categories = {name: _shared_categories(name, parts) for name in categorical}
+    labels: list[str] = []
+    series = []
+    for key, part in parts.items():
+        series.append(part.series + len(labels))
+        own = part.series_labels
+        labels += [key] if len(own) == 1 else [f"{key}/{label}" for label in own]
+    times = [part.times for part in datasets if part.times is not None]
+    return Table(
+        np.concatenate([_aligned(part, variables, categories) for part in datasets]),
+        variables,
+        np.concatenate(times) if times else None,
+        np.concatenate(series),
+        labels,
+        categories,
+        list(dict.fromkeys(note for part in datasets for note in part.notes)),
+    )
+
+
+def _check_alike(parts: Mapping[str, Dataset]) -> None:
+    (first_key, first), *others = parts.items()
+    for key, part in others:
+        if unshared := sorted(set(first.variables) ^ set(part.variables)):
+            raise InvalidInput(
+                f"Only one of the tables {first_key!r} and {key!r} has {listing(unshared)}. "
+                "Give every series the same variables.",
+                "MISMATCHED_SERIES",
+            )
+        if (first.times is None) != (part.times is None):
+            raise InvalidInput(
+                f"Only one of the tables {first_key!r} and {key!r} has a time column. "
+                "Give one to every series or to none.",
+                "MISMATCHED_SERIES",
+            )
+
+
+def _shared_categories(name: str, parts: Mapping[str, Dataset]) -> Categories:
+    declared = []
+    for key, part in parts.items():
+        if name in part.categories:
+            declared.append(part.categories[name])
+        elif not np.isnan(part.values[:, part.variables.index(name)]).all():
+            raise InvalidInput(
+                f"{name!r} holds numbers in table {key!r} and categories in another. "
+                "Write it the same way in every series.",
+                "MISMATCHED_SERIES",
+            )
+    if len(set(declared)) == 1:
+        return declared[0]
+    if any(categories.ordered for categories in declared):
+        raise InvalidInput(
+            f"The tables order the levels of {name!r} differently. Declare one order for all.",
+            "MISMATCHED_SERIES",
+        )
+    return Categories(tuple(sorted({level for each in declared for level in each.levels})))
+
+
+def _aligned(
+    part: Dataset, variables: tuple[str, ...], categories: Mapping[str, Categories]
+) -> NDArray[np.float64]:
+    """Copy a part's values, in the shared order of columns and of levels."""
+    position = {name: column for column, name in enumerate(part.variables)}
+    values = part.values[:, [position[name] for name in variables]]
+    for name, own in part.categories.items():
+        shared_code = {level: code for code, level in enumerate(categories[name].levels)}
+        codes = values[:, variables.index(name)]
+        known = ~np.isnan(codes)
+        codes[known] = np.take([shared_code[each] for each in own.levels], codes[known].astype(int))
+    return values
