@@ -7,6 +7,7 @@ from causalwire.call import Call
 from causalwire.errors import Error
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
+from causalwire.server_settings import ServerSettings
 
 
 def infer(data: object, engine: Engine | None = None, **options: Unpack[CallOptions]) -> Graph:
@@ -27,6 +28,18 @@ def infer(data: object, engine: Engine | None = None, **options: Unpack[CallOpti
 
     call = Call.of(data, engine, options)
     return call.finish(analyse_here(call))
+
+
+def serve(settings: ServerSettings) -> None:
+    """Run a server until SIGTERM or Ctrl-C. Call it from the main thread.
+
+    Raises:
+        Error: A port is taken, or the workers cannot start.
+    """
+    _require_server_package()
+    from causalwire_server.service import server
+
+    server.serve(settings)
 
 
 def _require_server_package() -> None:
