@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import scipy.linalg  # noqa: F401  Loads its own BLAS, which the controller must find.
 from threadpoolctl import ThreadpoolController
 
 from causalwire.call import Call

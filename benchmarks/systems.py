@@ -1,0 +1,109 @@
+"""Simulated systems with known graphs, for the benchmarks and the tests."""
+
+import numpy as np
+
+ROOT_2 = np.sqrt(2)
+
+# (source, target, lag, weight), with variables numbered from 0.
+BACCALA_SAMESHIMA = [
+    (0, 0, 1, 0.95 * ROOT_2), (0, 0, 2, -0.9025), (0, 1, 2, 0.5), (0, 2, 3, -0.4), (0, 3, 2, -0.5),
+    (3, 3, 1, ROOT_2 / 4), (4, 3, 1, ROOT_2 / 4), (3, 4, 1, -ROOT_2 / 4), (4, 4, 1, ROOT_2 / 4),
+]  # fmt: skip
+SCHELTER = [
+    (0, 0, 1, 0.6), (1, 0, 2, 0.65), (1, 1, 1, 0.5), (1, 1, 2, -0.3), (2, 1, 4, -0.3),
+    (3, 1, 1, 0.6), (2, 2, 1, 0.8), (2, 2, 2, -0.7), (4, 2, 3, -0.1), (3, 3, 1, 0.5),
+    (2, 3, 2, 0.9), (4, 3, 2, 0.4), (4, 4, 1, 0.7), (4, 4, 2, -0.5), (2, 4, 1, -0.2),
+]  # fmt: skip
+
+
+def coefficients_of(terms):
+    """Shape (lags, sources, targets)."""
+    size = 1 + max(max(source, target) for source, target, _, _ in terms)
+    coefficients = np.zeros((max(lag for _, _, lag, _ in terms), size, size))
+    for source, target, lag, weight in terms:
+        coefficients[lag - 1, source, target] = weight
+    return coefficients
+
+
+def sparse_network(rng, size, lags=1, parents=1.5, weights=(0.25, 0.5), memory=(0.2, 0.5)):
+    """A stable random network with `parents` causes per variable on average."""
+    while True:
+        coefficients = np.zeros((lags, size, size))
+        pairs = np.argwhere(~np.eye(size, dtype=bool))
+        sources, targets = rng.choice(pairs, round(parents * size), replace=False).T
+        strengths = rng.uniform(*weights, len(sources)) * rng.choice([-1, 1], len(sources))
+        coefficients[rng.integers(lags, size=len(sources)), sources, targets] = strengths
+        np.fill_diagonal(coefficients[0], rng.uniform(*memory, size))
+        companion = np.eye(lags * size, k=size)
+        companion[:, :size] = coefficients.reshape(-1, size)
+        if np.abs(np.linalg.eigvals(companion)).max() < 0.95:
+            return coefficients
+
+
+def true_edges(coefficients):
+    sources, targets = np.nonzero(np.abs(coefficients).sum(axis=0))
+    return {(f"x{s}", f"x{t}") for s, t in zip(sources, targets, strict=True) if s != t}
+
+
+def autoregression(rng, coefficients, steps, noise=None, burn_in=100):
+    lags, size, _ = coefficients.shape
+    values = (noise or rng.standard_normal)(size=(burn_in + steps, size))
+    stacked = coefficients[::-1].reshape(-1, size)
+    for step in range(lags, len(values)):
+        values[step] += values[step - lags : step].ravel() @ stacked
+    return values[burn_in:]
+
+
+def found_edges(graph):
+    edges = graph.edges[graph.edges.selected]
+    return set(zip(edges.source, edges.target, strict=True))
+
+
+def f1(found, truth):
+    return 2 * len(found & truth) / (len(found) + len(truth))
+
+
+def independent(rng, memory, steps=200, size=10, noise=None):
+    return autoregression(rng, memory * np.eye(size)[None], steps, noise)
+
+
+def replicates(rng, count, steps, size, memory=0.5):
+    return np.stack([independent(rng, memory, steps, size) for _ in range(count)])
+
+
+def _with_holes(rng, values):
+    return np.where(rng.random(values.shape) < 0.05, np.nan, values)
+
+
+_TIME = np.linspace(0, 1, 200)[:, None]
+
+# Series with no edge between them: ten variables and 200 steps, unless the name says otherwise.
+UNRELATED = {
+    "white noise": lambda rng: rng.normal(size=(200, 10)),
+    "AR(1), coefficient 0.9": lambda rng: independent(rng, 0.9),
+    "random walks": lambda rng: rng.normal(size=(200, 10)).cumsum(axis=0),
+    "linear trends": lambda rng: independent(rng, 0.3) + _TIME * rng.normal(0, 8, 10),
+    "Student t(3) noise": lambda rng: independent(
+        rng, 0.5, noise=lambda size: rng.standard_t(3, size)
+    ),
+    "4 series of 24 points, 7 variables": lambda rng: replicates(rng, 4, 24, 7),
+    "5 series of 40 points, offset": lambda rng: (
+        replicates(rng, 5, 40, 10) + rng.normal(0, 3, (5, 1, 10))
+    ),
+    "random walks with drift": lambda rng: rng.normal(
+        rng.normal(0, 0.3, 10), size=(200, 10)
+    ).cumsum(axis=0),
+    "exponential growth": lambda rng: (
+        independent(rng, 0.3) + np.exp(_TIME * rng.uniform(1, 3.5, 10))
+    ),
+    "4 series of 50 points, each with its own trend": lambda rng: (
+        replicates(rng, 4, 50, 10) + _TIME[::4] * rng.normal(0, 6, (4, 1, 10))
+    ),
+    "4 series of 50 points, unequal noise": lambda rng: (
+        replicates(rng, 4, 50, 10) * np.array([1, 1, 2, 4])[:, None, None]
+    ),
+    "log-normal noise": lambda rng: independent(rng, 0.5, noise=rng.lognormal),
+    "random walks with 5% missing": lambda rng: _with_holes(
+        rng, rng.normal(size=(200, 10)).cumsum(axis=0)
+    ),
+}

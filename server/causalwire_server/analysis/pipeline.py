@@ -1,0 +1,41 @@
+"""The one path from a job to its graph, for a server's workers and for embedded use."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from causalwire.call import Job
+from causalwire.dataset import Dataset
+from causalwire.graph import Graph
+from causalwire.options import ENGINES, Auto, Options
+from causalwire_server.analysis.auto import choose_engine
+from causalwire_server.analysis.prepare import prepare
+from causalwire_server.analysis.select import to_graph
+from causalwire_server.engines.context import Context
+from causalwire_server.engines.problem import Problem, Scores
+
+
+def analyse(job: Job, context: Context) -> Graph:
+    problem, engine = prepare(job), job.engine
+    if isinstance(engine, Auto):
+        engine, note = choose_engine(problem)
+        problem = problem.noting(note)
+    scores = _runner(engine.name)(problem, engine, context)
+    context.check()
+    return to_graph(scores, job)
+
+
+def _runner(name: str) -> Callable[[Problem, Any, Context], Scores]:
+    """An engine is the `run` of the package that bears its name, imported when first needed."""
+    run: Callable[[Problem, Any, Context], Scores]
+    run = import_module(f"causalwire_server.engines.{name}").run
+    return run
+
+
+def warm_up() -> None:
+    """Run every engine once, so that no caller waits for imports."""
+    dataset = Dataset(np.random.default_rng(0).normal(size=(60, 3)))
+    for engine in ENGINES.values():
+        analyse(Job(dataset, engine(), Options()), Context())

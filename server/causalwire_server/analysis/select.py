@@ -1,0 +1,66 @@
+"""From an engine's scores to the edge table that the caller asked for."""
+
+import numpy as np
+
+from causalwire.call import Job
+from causalwire.graph import DIRECTED, EDGE_COLUMNS, Columns, Graph
+from causalwire.notes import Note
+from causalwire_server.engines.problem import Flags, Indices, Scores
+
+_CANDIDATES_NAMED = 3
+
+
+def to_graph(scores: Scores, job: Job) -> Graph:
+    options, problem = job.options, scores.problem
+    selected = problem.allowed & scores.columns["selected"]
+    shown = problem.allowed if options.all_pairs or options.top else selected
+    sources, targets = _best_first(scores, shown, options.top)
+
+    position = {name: index for index, name in enumerate(job.dataset.variables)}
+    in_dataset = np.array([position[name] for name in problem.names], np.int32)
+    found: Columns = {
+        "source": in_dataset[problem.sources][sources],
+        "target": in_dataset[problem.targets][targets],
+        "kind": np.full(len(sources), DIRECTED),
+        **{name: column[sources, targets] for name, column in scores.columns.items()},
+    }
+    columns = {
+        name: found.pop(name).astype(kind, copy=False) for name, kind in EDGE_COLUMNS.items()
+    }
+
+    notes = list(problem.notes)
+    if not selected.any():
+        notes.append(_why_empty(scores))
+    return Graph(job.dataset.variables, columns | found, notes, scores.engine, options)
+
+
+def _best_first(scores: Scores, among: Flags, most: int | None) -> tuple[Indices, Indices]:
+    """Rank pairs by score. Ties go by name, so that the order of the columns cannot matter."""
+    score, problem = scores.columns["score"], scores.problem
+    if most is not None and most < np.count_nonzero(among):
+        candidates = score[among]
+        candidates.partition(-most)
+        among = among & (score >= candidates[-most])
+    sources, targets = np.nonzero(among)
+    keys = -score[sources, targets]
+    order = np.argsort(keys)
+    if (np.diff(keys[order]) == 0).any():
+        rank = np.argsort(np.argsort(problem.names))
+        order = np.lexsort((rank[problem.targets][targets], rank[problem.sources][sources], keys))
+    return sources[order[:most]], targets[order[:most]]
+
+
+def _why_empty(scores: Scores) -> Note:
+    problem = scores.problem
+    candidates = ", ".join(
+        f"{problem.names[problem.sources[source]]!r} -> {problem.names[problem.targets[target]]!r} "
+        f"(confidence {scores.columns['confidence'][source, target]:.2f})"
+        for source, target in zip(
+            *_best_first(scores, problem.allowed, _CANDIDATES_NAMED), strict=True
+        )
+    )
+    return Note(
+        "NO_EDGES",
+        f"No edge is selected: the evidence is too weak for a false discovery rate of "
+        f"{problem.fdr:g}. The best candidates are {candidates}. Use top or all_pairs to see more.",
+    )

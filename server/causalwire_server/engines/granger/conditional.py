@@ -1,0 +1,191 @@
+"""Conditional Granger statistics for all pairs, from one factorisation.
+
+Dropping a source's lags from a regression raises its residual sum of squares by b' V^-1 b, where b
+holds their coefficients and V their block of the inverse Gram matrix. No reduced model is fitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalwire.errors import InvalidInput
+from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.granger import tails
+from causalwire_server.engines.granger.plan import Plan, is_source
+from causalwire_server.engines.holes import calibrate
+from causalwire_server.engines.lagging import lagged
+from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
+from causalwire_server.engines.regression import EXACT, AdjustedRegression, Collinear, Regression
+
+_TARGETS_PER_BLOCK = 128
+_CALIBRATION_ROUNDS = 2
+# Diagnostics read the latest rows only, since all residuals would cost as much as the fit.
+DIAGNOSED_ROWS = slice(-1000, None)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The tests of some targets. Arrays have shape (sources, targets) unless they say otherwise.
+
+    Attributes:
+        f_statistic: With the guards applied.
+        log_variance_ratio: Geweke's measure: log(reduced / full residual variance).
+        lag: The lag whose coefficient is the most significant.
+        coefficient: That coefficient, between standardised variables.
+        degrees_of_freedom: Shape (targets,): those of the residuals.
+        residuals: Shape (diagnosed rows, targets). Zero where the target is missing.
+    """
+
+    f_statistic: Floats
+    log_variance_ratio: Floats
+    lag: Indices
+    coefficient: Floats
+    degrees_of_freedom: Indices
+    residuals: Floats
+
+
+class ConditionalTests:
+    """Tests each source against each target, given the target's past and all other sources'."""
+
+    def __init__(
+        self, problem: Problem, filled: Floats, observed: Flags, plan: Plan, context: Context
+    ) -> None:
+        self._problem, self._filled, self._observed, self._plan = problem, filled, observed, plan
+        self._context = context
+        self._is_source = is_source(problem)
+        self._variables_by_lag = [problem.sources] * plan.lags + [plan.padded]
+        self._shared = self._shared_regression()
+        self._covariance = self._by_source_covariance(self._shared.whitener.T)
+        self._whitening = _inverse_factor(self._covariance)
+        if plan.outliers is not None:
+            directions = self._whitening @ self._by_source(self._shared.influence.T)
+            self._row_weights = (directions**2).reshape(-1, len(plan.rows)).T
+
+    def _shared_regression(self) -> Regression:
+        rows, trends = self._plan.rows, self._plan.trends
+        by_lag = [variables for variables in self._variables_by_lag if variables.size]
+        design = trends.remove(lagged(self._filled, rows, by_lag))
+        try:
+            shared = Regression(design, trends, self._context)
+            if not self._observed[:, self._problem.sources].all():
+                holes = lagged(~self._observed, rows, by_lag)
+                for _ in range(_CALIBRATION_ROUNDS):
+                    calibrate(design, holes, shared.precision, self._context)
+                    shared = Regression(trends.remove(design), trends, self._context)
+        except Collinear as collinear:
+            raise self._refusal(collinear.columns) from None
+        return shared
+
+    def run(self) -> Statistics:
+        """Test all targets: in blocks where they can share the regression as it is."""
+        targets = self._problem.targets
+        complete = self._observed[self._plan.rows].all(axis=0)
+        plain = (self._is_source & complete)[targets]
+        sharing, apart = np.flatnonzero(plain), np.flatnonzero(~plain)
+        groups = [[sharing[block]] for block in blocks(len(sharing), _TARGETS_PER_BLOCK)]
+        groups += [list(apart[block, None]) for block in blocks(len(apart), 16)]
+        groups = [group for group in groups if group and group[0].size]
+
+        shape = self._problem.allowed.shape
+        result = Statistics(
+            np.empty(shape),
+            np.empty(shape),
+            np.empty(shape, np.int32),
+            np.empty(shape),
+            np.empty(len(targets), np.int64),
+            np.empty((len(self._plan.rows[DIAGNOSED_ROWS]), len(targets))),
+        )
+
+        def test_group(group: list[Indices]) -> None:
+            for positions in group:
+                part = self._test(targets[positions], bool(plain[positions[0]]))
+                for name, whole in vars(result).items():
+                    whole[..., positions] = getattr(part, name)
+
+        self._context.map("Testing targets", test_group, groups)
+        return result
+
+    def _test(self, targets: Indices, plain: bool) -> Statistics:
+        plan = self._plan
+        responses = self._filled[:, targets][plan.rows]
+        model: Regression | AdjustedRegression = self._shared
+        observed = np.ones(len(plan.rows), bool)
+        covariance, whitening = self._covariance, self._whitening
+        if not plain:
+            observed = usable_rows(self._observed, self._is_source, plan, targets)[:, 0]
+            own_lags = [] if self._is_source[targets[0]] else [targets] * plan.depth
+            model = AdjustedRegression(
+                self._shared, observed, lagged(self._filled, plan.rows, own_lags)
+            )
+            covariance = covariance + self._by_source_covariance(model.extra_spread)
+            whitening = _inverse_factor(covariance)
+
+        fit = model.fit(responses)
+        if (exact := fit.residual_squares <= EXACT * observed.sum()).any():
+            causes = np.flatnonzero(np.abs(fit.coefficients[:, exact.argmax()]) > 1e-4)
+            raise self._refusal(causes, effect=targets[exact.argmax()])
+        inflation: Floats | float = 1.0
+        if plan.outliers is not None:
+            outliers, leverage = plan.outliers[:, targets][plan.rows], self._shared.leverage
+            fit, squares = tails.clipped_fit(model, responses, outliers, leverage, observed)
+            inflation = tails.variance_inflation(self._row_weights, squares, observed)
+            inflation = inflation.reshape(len(covariance), plan.lags, -1)
+
+        coefficients = self._by_source(fit.coefficients)
+        gains = (whitening @ coefficients) ** 2 / fit.residual_squares
+        f_statistic = (gains / inflation).mean(axis=1) * fit.degrees_of_freedom
+        significance = coefficients**2 / np.einsum("sll->sl", covariance)[:, :, None]
+        strongest = significance.argmax(axis=1, keepdims=True)
+        return Statistics(
+            f_statistic / plan.shrinkage[:, None],
+            np.log1p(gains.sum(axis=1)),
+            strongest[:, 0] + 1,
+            np.take_along_axis(coefficients, strongest, axis=1)[:, 0],
+            np.full(len(targets), fit.degrees_of_freedom),
+            fit.residuals(DIAGNOSED_ROWS),
+        )
+
+    def _by_source(self, by_predictor: Floats) -> Floats:
+        """From shape (predictors, ...) to (sources, tested lags, ...)."""
+        lags, sources = self._plan.lags, len(self._problem.sources)
+        tested = by_predictor[: lags * sources]
+        return tested.reshape(lags, sources, by_predictor.shape[1]).transpose(1, 0, 2)
+
+    def _by_source_covariance(self, spread: Floats) -> Floats:
+        """Each source's block of `spread @ spread.T`."""
+        by_source = self._by_source(spread)
+        result: Floats = np.einsum("sar,sbr->sab", by_source, by_source)
+        return result
+
+    def _refusal(self, predictors: Indices, effect: int | None = None) -> InvalidInput:
+        involved = np.unique(np.concatenate(self._variables_by_lag)[predictors])
+        names = self._problem.listing(involved)
+        if effect is not None:
+            fault = (
+                f"Variable {self._problem.names[effect]!r} is an exact function of the past of "
+                f"{names or 'itself'}, such as a lagged copy, so it has no noise to test against."
+            )
+        elif len(involved) > 1:
+            fault = (
+                f"Variables {names} are exact multiples, sums or lagged copies of each other, so "
+                "their effects cannot be told apart."
+            )
+        else:
+            fault = f"The lags of {names} are constant or follow exactly from each other."
+        return InvalidInput(f"{fault} Remove the redundant variable.", "REDUNDANT_VARIABLE")
+
+
+def usable_rows(observed: Flags, is_source: Flags, plan: Plan, variables: Indices) -> Flags:
+    """Shape (plan rows, variables): where each can be a response.
+
+    A source's missing lags are filled in the shared design. Any other variable needs its own.
+    """
+    chosen = observed[:, variables]
+    usable: Flags = chosen[plan.rows]
+    for lag in range(1, plan.depth + 1):
+        usable &= chosen[plan.rows - lag] | is_source[variables]
+    return usable
+
+
+def _inverse_factor(covariance: Floats) -> Floats:
+    return np.linalg.inv(np.linalg.cholesky(covariance))

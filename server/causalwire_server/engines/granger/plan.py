@@ -1,0 +1,136 @@
+"""Decide the regression: its lags, its rows and the guards that the data call for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, counted
+from causalwire.options import Granger
+from causalwire_server.engines.context import Context
+from causalwire_server.engines.granger import tails
+from causalwire_server.engines.granger.order import choose_order
+from causalwire_server.engines.lagging import Timeline
+from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
+from causalwire_server.engines.screening import Screening
+from causalwire_server.engines.trends import Trends
+
+# A source's tests are too large by about its memory times the predictors per row.
+_DISTORTION_TO_SHRINK, _DISTORTION_TO_PAD = 0.015, 0.08
+_SHRINKAGE_PER_DISTORTION = 2
+_MIN_DEGREES_OF_FREEDOM = 2
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The regression that every target shares.
+
+    Attributes:
+        lags: The number of tested lags of each source.
+        padded: The sources that get one more, untested lag (Toda and Yamamoto, 1995). It soaks up
+            their persistence, so that the tested lags act through innovations alone.
+        shrinkage: Divides each source's statistics. It stands in for padding where persistence
+            is mild, or rows are too few.
+        rows: The rows that serve as responses.
+        trends: What is regressed out.
+        outliers: Where tails are heavy, the outlying part of each value; otherwise None.
+        notes: The decisions, in words.
+    """
+
+    lags: int
+    padded: Indices
+    shrinkage: Floats
+    rows: Indices
+    trends: Trends
+    outliers: Floats | None
+    notes: list[Note]
+
+    @property
+    def depth(self) -> int:
+        return self.lags + bool(self.padded.size)
+
+
+def make_plan(
+    problem: Problem,
+    filled: Floats,
+    timeline: Timeline,
+    screening: Screening,
+    settings: Granger,
+    context: Context,
+) -> Plan:
+    guarded = not settings.textbook
+    degrees = (screening.own_degree, screening.shared_degree) if guarded else (-1, 0)
+    robust = guarded and screening.heavy_tailed.any()
+    outliers = tails.excess(screening.innovations) if robust else None
+    notes = []
+
+    lags = settings.lags
+    if lags is None:
+        responses = _responses_for_order(problem, filled, screening, outliers)
+        lags, tried = choose_order(filled, responses, problem.sources, timeline, degrees, context)
+        how = (
+            f"chosen by information criterion from 1 to {tried}"
+            if tried > 1
+            else "as there are too few points to compare more"
+        )
+        notes.append(Note("LAGS_CHOSEN", f"Tested {counted(lags, 'lag')}, {how}."))
+
+    rows = timeline.rows(lags)
+    trends = Trends.polynomial(timeline, rows, *degrees)
+    predictors = lags * len(problem.sources) + trends.rank
+    freedom = len(rows) - predictors - lags * _has_other_targets(problem)
+    require_points(problem, lags, len(rows), len(rows) - freedom)
+
+    distortion = guarded * screening.memory[problem.sources] * predictors / len(rows)
+    to_pad = distortion > _DISTORTION_TO_PAD
+    deeper_rows = timeline.rows(lags + 1)
+    spent = len(rows) - len(deeper_rows) + to_pad.sum() + _has_other_targets(problem)
+    to_pad &= freedom - spent >= max(5, freedom / 4)
+    if to_pad.any():
+        rows, trends = deeper_rows, Trends.polynomial(timeline, deeper_rows, *degrees)
+    to_shrink = ~to_pad & (distortion > _DISTORTION_TO_SHRINK)
+    shrinkage = 1 + to_shrink * np.minimum(_SHRINKAGE_PER_DISTORTION * distortion, 2)
+    for treated, remedy in [
+        (to_pad, "each has one extra, untested lag"),
+        (to_shrink, f"the F statistic of each was divided by up to {shrinkage.max():.2f}"),
+    ]:
+        if treated.any():
+            names = problem.listing(problem.sources[treated])
+            text = f"The persistence of {names} could make false edges, so {remedy}."
+            notes.append(Note("PERSISTENCE", text))
+    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, outliers, notes)
+
+
+def require_points(problem: Problem, lags: int, row_count: int, coefficient_count: int) -> None:
+    """Refuse a regression that would leave too few degrees of freedom."""
+    needed = coefficient_count + _MIN_DEGREES_OF_FREEDOM
+    if row_count < needed:
+        raise InvalidInput(
+            f"Too few points: with {counted(lags, 'lag')} of "
+            f"{counted(len(problem.sources), 'source')}, conditional Granger needs at least "
+            f"{needed:,} time points that have a full history, and the data have {row_count:,}. "
+            "Use fewer lags, name fewer regulators, or add time points.",
+            "TOO_FEW_POINTS",
+        )
+
+
+def _has_other_targets(problem: Problem) -> bool:
+    return not is_source(problem)[problem.targets].all()
+
+
+def is_source(problem: Problem) -> Flags:
+    flags = np.zeros(len(problem.names), bool)
+    flags[problem.sources] = True
+    return flags
+
+
+def _responses_for_order(
+    problem: Problem, filled: Floats, screening: Screening, outliers: Floats | None
+) -> Floats:
+    # The search regresses on the sources alone, so other targets shed their own past first.
+    responses = np.where(is_source(problem), filled, screening.innovations)
+    if outliers is not None:
+        responses -= outliers
+    return (
+        responses if len(problem.targets) == len(problem.names) else responses[:, problem.targets]
+    )

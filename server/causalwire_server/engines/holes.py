@@ -1,0 +1,49 @@
+"""Stand-ins for missing predictors. They use the past alone, so no response leaks into them."""
+
+import numpy as np
+
+from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.lagging import Timeline, starts_of
+from causalwire_server.engines.problem import Flags, Floats, Indices
+
+_CELLS_PER_BLOCK = 2**20
+
+
+def carried_forward(values: Floats, timeline: Timeline) -> Floats:
+    """Fill each hole with the series' latest value, or with its mean where there is none yet."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    starts = starts_of(timeline.series)
+    filled = np.where(missing, 0, values)
+    counts = np.add.reduceat(~missing, starts, dtype=np.int64)
+    means = np.add.reduceat(filled, starts) / np.maximum(counts, 1)
+    filled[starts] = np.where(missing[starts], means, filled[starts])
+    missing[starts] = False
+    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(values))[:, None]))
+    return np.take_along_axis(filled, latest, axis=0)
+
+
+def calibrate(design: Floats, holes: Flags, precision: Floats, context: Context) -> None:
+    """Replace each hole, in place, by its regression on the observed predictors of its row.
+
+    What the stand-in misses is then uncorrelated with every predictor, so the coefficients stay
+    consistent. A cruder fill lets other variables proxy for the hole, which makes false edges.
+    `precision` is the inverse of the Gram matrix of `design`.
+    """
+
+    def calibrate_rows(rows: Indices) -> None:
+        gradient = design[rows] @ precision
+        hole_counts = holes[rows].sum(axis=1)
+        for count in np.unique(hole_counts):
+            alike = np.flatnonzero(hole_counts == count)
+            for batch in blocks(len(alike), _CELLS_PER_BLOCK // count**2):
+                these = alike[batch]
+                columns = np.nonzero(holes[rows[these]])[1].reshape(-1, count)
+                among_holes = precision[columns[:, :, None], columns[:, None, :]]
+                step = np.linalg.solve(among_holes, gradient[these[:, None], columns, None])
+                design[rows[these, None], columns] -= step[..., 0]
+
+    rows = np.flatnonzero(holes.any(axis=1))
+    row_blocks = [rows[block] for block in blocks(len(rows), _CELLS_PER_BLOCK // len(precision))]
+    context.map("Filling missing predictors", calibrate_rows, row_blocks)
