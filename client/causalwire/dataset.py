@@ -123,8 +123,8 @@ def check_variables(variables: Sequence[str]) -> None:
     """Refuse names that cannot be those of a graph's nodes."""
     if len(variables) < 2:
         raise InvalidInput(
-            f"A graph needs at least two variables, and the data have {listing(variables) or 'none'}"
-            ". Give each variable a column of its own.",
+            "A graph needs at least two variables, and the data have "
+            f"{listing(variables) or 'none'}. Give each variable a column of its own.",
             "TOO_FEW_VARIABLES",
         )
     if "" in variables:

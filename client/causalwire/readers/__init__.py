@@ -29,7 +29,8 @@ def read(
         InvalidInput: A file is missing, or cannot be read without guessing.
     """
     parts: dict[str, Dataset] = {}
-    for path in map(fspath, [paths] if isinstance(paths, str | PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | PathLike) else paths:
+        path = fspath(given)
         with located(path):
             if path in parts:
                 raise InvalidInput("The file is given twice. Give it once.", "DUPLICATE_FILE")

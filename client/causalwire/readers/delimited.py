@@ -141,7 +141,7 @@ def _parse(body: _Body, delimiter: str) -> pd.DataFrame:
         )
     except pd.errors.ParserError:
         raise InvalidInput(
-            f"A quotation mark in or above line {body.lines[-1]} is never closed. Close or remove it.",
+            f"A quotation mark in or above line {body.lines[-1]} is never closed. Remove it.",
             "MALFORMED_FILE",
         ) from None
 
@@ -159,7 +159,7 @@ def _check_header(header: list[str], frame: pd.DataFrame, has_time: bool) -> Non
     )
     if _is_numeric(names[1:]) and rows_are_named:
         raise InvalidInput(
-            f"The header holds numbers and the rows have names, such as {listing(first_cells[:2])}, "
+            f"The header holds numbers and the rows have names like {listing(first_cells[:2])}, "
             "so the variables seem to be rows. Transpose the table so that each is a column.",
             "VARIABLES_AS_ROWS",
         )

@@ -91,7 +91,7 @@ def read_times(column: "pd.Series[Any]", place: Place) -> NDArray[np.float64]:
     if column.dtype.kind == "M":
         return _seconds_since_first(pd.DatetimeIndex(column))
     if column.dtype.kind == "m":
-        column = column / pd.Timedelta(seconds=1)
+        return np.asarray(column.to_numpy() / np.timedelta64(1, "s"), np.float64)
     return column.to_numpy(np.float64)
 
 
@@ -119,7 +119,7 @@ def _parse_times(column: "pd.Series[Any]", place: Place) -> "pd.Series[Any]":
     parsed: pd.Series[Any]
     if any(_DURATION.fullmatch(text) for text in texts):
         # pandas would take a bare number for nanoseconds, which is right only for zero.
-        spelled = cells.where([not as_number(cell) for cell in cells])
+        spelled = cells.where(np.array([not as_number(cell) for cell in cells]))
         parsed = pd.to_timedelta(spelled.str.replace(r"d$", "D", regex=True), errors="coerce")
     elif _ISO_DATE.fullmatch(texts[0]):
         parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)

@@ -24,6 +24,8 @@ _MISSING_AMONG_NUMBERS = frozenset(
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 # Meant as a number, though not readable as one: "1,5", "12%", "<0.01", "$3", "0.4 mg".
 _DRESSED_NUMBER = re.compile(r"[-+($€£]*\d[\d.,'\s]*[%)$€£]?|\W*\d*[.,]\d+\s*[^\d]*")
+# So few such cells, each repeated, are the labels of bins: "<0.2" and ">0.2".
+_MOST_BINS = 5
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
         return Cells(_look_up(numbers, codes), None, tuple(texts[code] for code in words))
 
     dressed = [code for code in strays if _DRESSED_NUMBER.fullmatch(texts[code])]
+    if len(words) == len(texts) <= min(_MOST_BINS, len(column) / 2):
+        dressed = []
     numeric = [code for code, number in enumerate(numbers) if number is not None] + dressed
     true_words = sorted(set(strays) - set(dressed))
     if len(numeric) > 2 * len(true_words) or (

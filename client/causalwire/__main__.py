@@ -1,0 +1,6 @@
+"""`python -m causalwire`."""
+
+from causalwire.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""A whole graph as versioned JSON, which loads back as it was."""
+
+import json
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalwire.errors import InvalidInput
+from causalwire.graph import EDGE_COLUMNS, EDGE_KINDS, Columns, Graph
+from causalwire.notes import Note
+from causalwire.options import ENGINES, Options, build
+
+FORMAT = "causalwire-graph"
+# Raise this when an older reader would misread a new file, and keep reading every older version.
+FORMAT_VERSION = 1
+
+
+def write_document(graph: Graph, file: BinaryIO) -> None:
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "causalwire_version": graph.version,
+        "engine": {"name": graph.engine.name, "settings": graph.engine.as_dict()},
+        "options": graph.options.as_dict(),
+        "notes": [{"code": note.code, "text": note} for note in graph.notes],
+        "variables": graph.variables,
+        "edges": {name: _encode(column) for name, column in graph.columns.items()},
+    }
+    file.write(json.dumps(document, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+
+
+def load(path: str | PathLike[str]) -> Graph:
+    """Read a graph that was saved as `.json`."""
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes())
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise ValueError(f"its format is not {FORMAT!r}")
+        if document["format_version"] <= FORMAT_VERSION:
+            return _graph(document)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", "UNREADABLE_FILE") from None
+    except (
+        AttributeError,
+        KeyError,
+        OverflowError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        raise InvalidInput(
+            f"{path} is damaged, or is not a graph that this causalwire can open: "
+            f"{cause.rstrip('.')}. Save the graph as .json again.",
+            "MALFORMED_FILE",
+        ) from None
+    raise InvalidInput(
+        f"{path} has format version {document['format_version']}, and this causalwire reads up to "
+        f"{FORMAT_VERSION}. Upgrade causalwire.",
+        "NEWER_FORMAT",
+    )
+
+
+def _encode(column: NDArray[Any]) -> dict[str, Any]:
+    values = column.tolist()
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
+        # JSON has no such numbers, and numpy reads their names.
+        values = [value if math.isfinite(value) else str(value) for value in values]
+    return {"type": "str" if column.dtype.kind in "TU" else column.dtype.name, "values": values}
+
+
+def _graph(document: dict[str, Any]) -> Graph:
+    variables = tuple(map(str, document["variables"]))
+    columns = {
+        name: np.array(column["values"], column["type"])
+        for name, column in document["edges"].items()
+    }
+    _check_columns(columns, len(variables))
+    return Graph(
+        variables,
+        columns,
+        [Note(note["code"], note["text"]) for note in document["notes"]],
+        build(ENGINES[document["engine"]["name"]], document["engine"]["settings"]),
+        build(Options, document["options"]),
+        document["causalwire_version"],
+    )
+
+
+def _check_columns(columns: Columns, variable_count: int) -> None:
+    for name, dtype in EDGE_COLUMNS.items():
+        if not np.can_cast(columns[name].dtype, dtype, "same_kind"):
+            raise ValueError(f"column {name!r} has the wrong type")
+    if {column.shape for column in columns.values()} != {(len(columns["source"]),)}:
+        raise ValueError("its columns differ in length")
+    ends = {"source": variable_count, "target": variable_count, "kind": len(EDGE_KINDS)}
+    for name, end in ends.items():
+        if ((columns[name] < 0) | (columns[name] >= end)).any():
+            raise ValueError(f"column {name!r} is out of range")
+    if not np.isfinite(columns["score"]).all():
+        raise ValueError("a score is not a finite number")
