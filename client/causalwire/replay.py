@@ -1,0 +1,60 @@
+"""When to try a failed call again, and when to give up.
+
+gRPC's own retries stop once a request outgrows a small buffer or any answer has arrived, so the
+clients replay whole calls themselves. Servers keep no state, which makes that safe.
+"""
+
+import random
+import time
+
+import grpc
+
+from causalwire.errors import Unavailable
+from causalwire.wire.status import decode_error
+
+DEFAULT_TIMEOUT_SECONDS = 24 * 3600.0
+# gRPC takes a deadline that overflows its clock for one that has passed.
+_LONGEST_TIMEOUT_SECONDS = 365 * 24 * 3600.0
+# Without a timeout from the caller, a wrong address should not take a day to report.
+_PATIENCE_SECONDS = 2.5
+_FIRST_PAUSE_SECONDS = 0.05
+_LONGEST_PAUSE_SECONDS = 1.0
+
+
+class Replay:
+    """The one deadline of a call, and the pauses between its attempts."""
+
+    def __init__(self, address: str, timeout: float | None) -> None:
+        self._address = address
+        self._waits_out_outages = timeout is not None
+        seconds = min(timeout or DEFAULT_TIMEOUT_SECONDS, _LONGEST_TIMEOUT_SECONDS)
+        self._deadline = time.monotonic() + seconds
+        self._pause = _FIRST_PAUSE_SECONDS
+        self._outage_start: float | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def heard_from_server(self) -> None:
+        """Count any later failure as a new outage."""
+        self._outage_start = None
+
+    def pause_after(self, failure: grpc.RpcError) -> float:
+        """The seconds to wait before the next attempt. Raises the error if there is to be none."""
+        error = decode_error(failure, self._address)
+        if not isinstance(error, Unavailable):
+            raise error from None
+        if error.reason == "QUEUE_FULL":
+            self.heard_from_server()
+        now = time.monotonic()
+        if self._outage_start is None:
+            self._outage_start = now
+        out_of_patience = now - self._outage_start > _PATIENCE_SECONDS
+        # Jitter keeps the callers of a lost replica from returning all at once.
+        pause = self._pause * random.uniform(0.5, 1)
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+        out_of_time = pause + _FIRST_PAUSE_SECONDS >= self.seconds_left
+        if out_of_time or (out_of_patience and not self._waits_out_outages):
+            raise error from None
+        return pause

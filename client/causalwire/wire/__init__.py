@@ -1,0 +1,1 @@
+"""Conversion to and from protobuf, for both ends of a call."""
