@@ -14,7 +14,7 @@ RUN /opt/pip/bin/pip --python /opt/causalwire install --no-deps .
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/causalwire /opt/causalwire
-# numba fails on import without a writable cache, so a read-only root needs a volume at /tmp.
+# numba and the workers write under /tmp, so a read-only root needs a volume there.
 ENV PATH=/opt/causalwire/bin:$PATH \
     CAUSALWIRE_HOST=0.0.0.0 \
     NUMBA_CACHE_DIR=/tmp/numba

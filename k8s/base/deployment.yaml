@@ -35,6 +35,9 @@ spec:
                   resource: requests.cpu
             - name: CAUSALWIRE_GRACE_SECONDS
               value: "60"
+            # The default admits tables too large for this memory limit. Raise the two together.
+            - name: CAUSALWIRE_MAX_CELLS
+              value: "10000000"
           # No CPU limit: the server keeps to its cores, and throttling would delay the probes.
           resources:
             requests:
@@ -72,7 +75,7 @@ spec:
             capabilities:
               drop: [ALL]
           volumeMounts:
-            # Holds the image's NUMBA_CACHE_DIR.
+            # Holds the image's NUMBA_CACHE_DIR, and the workers' control files.
             - name: tmp
               mountPath: /tmp
       volumes:
