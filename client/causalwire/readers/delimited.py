@@ -4,21 +4,28 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalwire.dataset import Table
 from causalwire.errors import InvalidInput
-from causalwire.notes import Note, counted, listing
+from causalwire.notes import Note, counted
+from causalwire.readers.header import check_header, split_header
 from causalwire.readers.text import FilePath, Record, find_delimiter, read_lines, records
-from causalwire.tables.axes import SERIES, TIME
-from causalwire.tables.cells import MISSING, as_number
+from causalwire.tables.axes import TIME
+from causalwire.tables.cells import MISSING
 from causalwire.tables.frames import from_frame
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+\N{MINUS SIGN}]?\d*,\d+([eE][-+]?\d+)?\s*")
 _GROUPED_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_SUMMARY_ROW = re.compile(r'\W*((grand )?totals?|sum|mean|average)"?\s*[\t,;]', re.IGNORECASE)
+# From 3.1 pandas reads floats exactly, and warns about being asked to.
+_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS: dict[str, Any] = (
+    {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
+)
 
 
 @dataclass
@@ -34,71 +41,14 @@ class _Body:
 def read_delimited(path: FilePath, time: str | None, series: str | None, encoding: str) -> Table:
     lines = read_lines(path, encoding)
     delimiter = find_delimiter(lines)
-    header, rows, notes = _split_header(records(lines, delimiter))
+    header, rows, notes = split_header(records(lines, delimiter))
     body = _scan(rows, header)
     frame = _parse(body, delimiter)
     frame.columns = pd.Index(header + [""] * (body.width - len(header)))
-    _check_header(header, frame, has_time=time is not None or any(map(TIME.has_name, header)))
+    check_header(header, frame, has_time=time is not None or any(map(TIME.has_name, header)))
     _read_decimal_commas(frame, body, delimiter)
     table = from_frame(frame, time, series, lambda row: f"line {body.lines[row]}")
     return _honour_blank_rows(replace(table, notes=[*notes, *table.notes]), body.breaks)
-
-
-def _split_header(rows: Iterator[Record]) -> tuple[list[str], Iterator[Record], list[Note]]:
-    """Skip titles and comments, and give the column names and the records below them."""
-    above: list[Record] = []
-    filled = (record for record in rows if not record.is_blank)
-    for header in filled:
-        if sum(bool(cell.strip()) for cell in header.cells) > 1 and not _is_comment(header):
-            break
-        above.append(header)
-    else:
-        raise InvalidInput(
-            "The file has no table of two or more columns. Give each variable a column, with "
-            "commas, semicolons or tabs between them.",
-            "TOO_FEW_VARIABLES",
-        )
-    first: Record | None
-    if (
-        above
-        and _is_comment(above[-1])
-        and len(above[-1].cells) >= len(header.cells)
-        and _is_numeric(header.cells)
-    ):
-        # numpy.savetxt writes its header as a comment.
-        header, first = above.pop(), header
-        header = header._replace(cells=[header.cells[0].lstrip("# "), *header.cells[1:]])
-        if len(header.cells) > len(first.cells) and not header.cells[0]:
-            del header.cells[0]
-    else:
-        first = next(filled, None)
-    if first is None:
-        raise InvalidInput(
-            "The file has no rows below its header. Give one row per time point.", "TOO_FEW_POINTS"
-        )
-
-    names = [cell.strip() for cell in header.cells]
-    if len(first.cells) == len(names) + 1 and first.cells[-1].strip() and _is_row_name(first):
-        # R leaves out the header cell above its row names.
-        names.insert(0, "")
-    text = f"Skipped {counted(len(above), 'line')} above the header."
-    return names, chain([first], rows), [Note("LINES_SKIPPED", text)] if above else []
-
-
-def _is_comment(record: Record) -> bool:
-    """A first cell of "#" alone heads a column of row numbers."""
-    return record.text.startswith("#") and (record.cells[0] != "#" or record.text[1:2] == " ")
-
-
-def _is_row_name(record: Record) -> bool:
-    return (
-        record.text.startswith('"') or record.cells[0] == "1" or as_number(record.cells[0]) is None
-    )
-
-
-def _is_numeric(cells: list[str]) -> bool:
-    filled = [cell.replace(",", ".") for cell in cells if cell.strip() not in MISSING]
-    return 2 * sum(as_number(cell) is not None for cell in filled) >= max(len(filled), 1)
 
 
 def _scan(rows: Iterator[Record], header: list[str]) -> _Body:
@@ -123,12 +73,16 @@ def _scan(rows: Iterator[Record], header: list[str]) -> _Body:
         body.texts.append(row.text)
         body.lines.append(row.line)
         body.width = max(body.width, len(row.cells))
+    if _SUMMARY_ROW.match(body.texts[-1]) and not any(map(_SUMMARY_ROW.match, body.texts[:-1])):
+        raise InvalidInput(
+            f"Line {body.lines[-1]} sums up the rows above it. Remove it.", "SUMMARY_ROW"
+        )
     return body
 
 
 def _parse(body: _Body, delimiter: str) -> pd.DataFrame:
     try:
-        return pd.read_csv(
+        frame: pd.DataFrame = pd.read_csv(
             io.BytesIO("".join(body.texts).encode()),
             sep=delimiter,
             names=range(body.width),
@@ -136,43 +90,15 @@ def _parse(body: _Body, delimiter: str) -> pd.DataFrame:
             skipinitialspace=True,
             na_values=list(MISSING),
             keep_default_na=False,
-            float_precision="round_trip",
             low_memory=False,
+            **_EXACT_FLOATS,
         )
     except pd.errors.ParserError:
         raise InvalidInput(
             f"A quotation mark in or above line {body.lines[-1]} is never closed. Remove it.",
             "MALFORMED_FILE",
         ) from None
-
-
-def _check_header(header: list[str], frame: pd.DataFrame, has_time: bool) -> None:
-    """Refuse a first row that holds data or times. Beside a time column, numbers are gene ids."""
-    names = [name for name in header if name and not SERIES.has_name(name)]
-    if names == [str(number) for number in range(len(names))] and frame.dtypes.iloc[0].kind != "O":
-        return
-    first_cells = [str(cell) for cell in frame.iloc[:, 0]]
-    rows_are_named = (
-        frame.dtypes.iloc[0].kind == "O"
-        and all(cell[:1].isalpha() for cell in first_cells)
-        and len(set(first_cells)) > len(first_cells) / 2
-    )
-    if _is_numeric(names[1:]) and rows_are_named:
-        raise InvalidInput(
-            f"The header holds numbers and the rows have names like {listing(first_cells[:2])}, "
-            "so the variables seem to be rows. Transpose the table so that each is a column.",
-            "VARIABLES_AS_ROWS",
-        )
-    repeats_below = (
-        dtype.kind in "Ob" and name.lower() in set(frame.iloc[:, column].astype(str).str.lower())
-        for column, (name, dtype) in enumerate(zip(header, frame.dtypes, strict=False))
-    )
-    if not has_time and (_is_numeric(names) or all(repeats_below)):
-        raise InvalidInput(
-            f"The first row ({listing(names, most=4)}) looks like data. Add a header that names "
-            "each column. If these are the names, start them with a letter or add a Time column.",
-            "NO_HEADER",
-        )
+    return frame
 
 
 def _read_decimal_commas(frame: pd.DataFrame, body: _Body, delimiter: str) -> None:

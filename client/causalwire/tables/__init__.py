@@ -18,7 +18,8 @@ def to_table(data: Any, time: Hashable | None = None, series: Hashable | None = 
                 parts[str(number)] = Dataset(part, time, series)
         return stack(parts)
     if _has_named_columns(data):
-        from causalwire.tables.frames import as_frame, from_frame
+        from causalwire.tables.containers import as_frame
+        from causalwire.tables.frames import from_frame
 
         return from_frame(as_frame(data, time, series), time, series)
     table = table_of(data) if isinstance(data, Dataset) else from_array(data)

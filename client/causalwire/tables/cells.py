@@ -1,7 +1,9 @@
 """Read a column that is not plainly numeric, as numbers or as categories."""
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,10 +55,18 @@ def as_number(text: str) -> float | None:
 def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)
-    texts = [str(value).strip() for value in distinct]
+    texts = [unicodedata.normalize("NFC", str(value)).strip() for value in distinct]
     kept = list(dict.fromkeys(text for text in texts if text not in MISSING))
     index = {text: code for code, text in enumerate(kept)}
     return np.array([*(index.get(text, -1) for text in texts), -1])[codes], kept
+
+
+def lookalikes(labels: Iterable[str]) -> list[str]:
+    """The first labels that differ only in case, width or a closing full stop, if any do."""
+    by_plain_form = defaultdict(list)
+    for label in labels:
+        by_plain_form[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+    return next((group for group in by_plain_form.values() if len(group) > 1), [])
 
 
 def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:

@@ -1,7 +1,7 @@
 """Tables with named columns: decide which are axes, which are labels and which are variables."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,66 +12,14 @@ from causalwire.dataset import Categories, Table
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
 from causalwire.tables.axes import SERIES, TIME, holds_dates, read_series, read_times
-from causalwire.tables.cells import Cells, Place, read_cells
+from causalwire.tables.cells import Cells, Place, lookalikes, read_cells
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _ROW_NUMBER_NAME = re.compile(
     r"#|x|\.\.\.1|id|idx|index|level_0|no?\.?|nr|obs|sample|row[ _.]?(id|names?|number)?",
     re.IGNORECASE,
 )
-
-
-def as_frame(data: Any, time: Hashable | None, series: Hashable | None) -> pd.DataFrame:
-    """Make a DataFrame in which any time or series axis is a column."""
-    if hasattr(data, "var_names"):
-        matrix = data.X.toarray() if hasattr(data.X, "toarray") else data.X
-        frame = pd.DataFrame(matrix, columns=data.var_names, copy=False)
-        names = [str(name).strip() for name in data.obs.columns]
-        axes = {TIME.find(names, time), SERIES.find(names, series)}
-        annotations = data.obs.iloc[:, [column for column in axes if column is not None]]
-        return pd.concat([annotations.reset_index(drop=True), frame], axis=1)
-    if isinstance(data, pd.DataFrame):
-        return _with_index_as_columns(data, time, series)
-    try:
-        frame = pd.DataFrame(dict(data)) if isinstance(data, Mapping) else data.to_pandas()
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InvalidInput(
-            f"The data are not columns of one length ({error}). Pass a pandas DataFrame.",
-            "INVALID_DATA",
-        ) from None
-    return _with_index_as_columns(frame, time, series)
-
-
-def _with_index_as_columns(
-    frame: pd.DataFrame, time: Hashable | None, series: Hashable | None
-) -> pd.DataFrame:
-    if frame.index.inferred_type == "string" and (
-        TIME.has_name(frame.columns.name) or frame.columns.dtype.kind in "fmM"
-    ):
-        raise InvalidInput(
-            "The rows have names and the columns are times, so the variables seem to be rows. "
-            "Pass the transpose, frame.T.",
-            "VARIABLES_AS_ROWS",
-        )
-    axes = {}
-    for level, name in enumerate(frame.index.names):
-        if name is not None and name in frame.columns:
-            continue
-        index = frame.index.get_level_values(level)
-        if name is not None and (
-            name in (time, series) or TIME.has_name(name) or SERIES.has_name(name)
-        ):
-            axes[name] = index
-        elif isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
-            axes[name or ""] = index
-        elif frame.index.nlevels > 1 and level == 0 and series is None:
-            # As pd.concat(frames, keys=...) makes it. Lags must not run from one into the next.
-            others = [*frame.columns, *frame.index.names]
-            if not any(map(SERIES.has_name, others)) and not index.is_unique:
-                axes["series"] = index
-    if not axes:
-        return frame
-    return pd.concat([pd.DataFrame(axes), frame.reset_index(drop=True)], axis=1)
+_GENE_ID_NAME = re.compile(r"(gene|entrez|probe|probeset|transcript)[ _.]?(id)?", re.IGNORECASE)
 
 
 def from_frame(
@@ -87,9 +35,16 @@ def from_frame(
     series_column = None if series is None else columns.take_series(series, None)
     times = columns.take_times(time)
     codes, labels = series_column or columns.take_series(None, times) or (None, [])
+    if times is None and frame.shape[1] and _GENE_ID_NAME.fullmatch(str(frame.columns[0])):
+        raise _rows_have_names(f"Column {frame.columns[0]!r}", frame.iloc[:2, 0])
     columns.drop_row_numbers()
     values, variables, categories = columns.take_variables(has_times=times is not None)
-    return Table(values, variables, times, codes, labels, categories, columns.notes)
+    notes = columns.notes
+    for levels in [labels, *(each.levels for each in categories.values())]:
+        if alike := lookalikes(levels):
+            text = f"{listing(alike)} look alike but are kept apart. Check their spelling."
+            notes.append(Note("SIMILAR_LABELS", text))
+    return Table(values, variables, times, codes, labels, categories, notes)
 
 
 class _Columns:
@@ -179,7 +134,9 @@ class _Columns:
                 if column.isna().all():
                     del self._left[position]
                 elif self._kinds[position] in "iu" and (position == 0 or column.is_unique):
-                    self._leave_out(position, "holds row numbers")
+                    self._leave_out(
+                        position, "is taken for row numbers (if it is the time, name it)"
+                    )
             elif _ROW_NUMBER_NAME.fullmatch(name) and self._kinds[position] in "iu":
                 numbers = self._column(position).to_numpy(np.float64, na_value=np.nan)
                 if numbers[0] in (0, 1) and len(numbers) > 2 and (np.diff(numbers) == 1).all():
@@ -238,11 +195,15 @@ class _Columns:
         if len(column) < 3 or len(levels) < 0.9 * len(column):
             return cells
         if not has_times:
-            raise InvalidInput(
-                f"{self._title(position)} gives the rows names, such as {listing(levels[:2])}. If "
-                "those are the variables, transpose the table so that each is a column. If they "
-                "only label the samples, remove the column.",
-                "VARIABLES_AS_ROWS",
-            )
+            raise _rows_have_names(self._title(position), levels[:2])
         self._leave_out(position, "only labels the rows")
         return None
+
+
+def _rows_have_names(title: str, examples: Iterable[object]) -> InvalidInput:
+    return InvalidInput(
+        f"{title} gives the rows names, such as {listing(examples)}. If those are the variables, "
+        "transpose the table so that each is a column. If they only label the samples, remove "
+        "the column.",
+        "VARIABLES_AS_ROWS",
+    )

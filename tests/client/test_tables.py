@@ -1,0 +1,135 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import causalwire as cw
+
+AB = {"a": [1.0, 2.0, 4.0, 3.0], "b": [5.0, 7.0, 6.0, 8.0]}
+
+
+def test_array_is_not_copied():
+    values = np.arange(6.0).reshape(3, 2)
+    data = cw.Dataset(values)
+    assert data.variables == ("x0", "x1")
+    assert np.shares_memory(data.values, values)
+
+
+def test_arrays_need_no_pandas():
+    code = (
+        "import causalwire, sys; causalwire.Dataset([[[1, 2]]]); assert 'pandas' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_masked_series_of_integers():
+    data = cw.Dataset(np.ma.masked_equal(np.arange(8).reshape(2, 2, 2), 3))
+    assert_array_equal(data.values, [[0, 1], [2, np.nan], [4, 5], [6, 7]])
+    assert_array_equal(data.series, [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("name", ["Time", "STEP", "time_point", "time (min)", "Time_h", "Day"])
+def test_time_is_found_by_name(name):
+    data = cw.Dataset({name: [0, 10, 20, 40], **AB})
+    assert data.variables == ("a", "b")
+    assert_array_equal(data.times, [0, 10, 20, 40])
+    assert [note.code for note in data.notes] == ["TIME_COLUMN"]
+
+
+@pytest.mark.parametrize("name", ["T", "timeless", "rep", "x"])
+def test_variables_with_suggestive_names_stay(name):
+    assert cw.Dataset({name: [0.5, 1.5, 2.5, 3.5], **AB}).variables == (name, "a", "b")
+
+
+def test_axes_in_the_index_and_rows_in_any_order():
+    frame = pd.DataFrame({"Replicate": list("vuvu"), "Time": [1, 1, 0, 0], **AB})
+    data = cw.Dataset(frame.set_index(["Replicate", "Time"]))
+    assert data.series_labels == ("v", "u")
+    assert_array_equal(data.values[:, 0], [4, 1, 3, 2])
+
+
+def test_concatenated_frames_are_separate_series():
+    data = cw.Dataset(pd.concat({"u": pd.DataFrame(AB), "v": pd.DataFrame(AB)}))
+    assert data.series_labels == ("u", "v")
+
+
+@pytest.mark.parametrize(
+    ("index", "step"),
+    [
+        (pd.date_range("2024-01-01", periods=4, freq="h"), 3600),
+        (pd.date_range("2024-03-30", periods=4, freq="D", tz="Europe/Paris"), 86_400),
+        (pd.period_range("2024-01", periods=4, freq="M"), 2_629_746),
+        (pd.to_timedelta([0, 1, 2, 3], "min"), 60),
+        (pd.Index(["0", "30 min", "1h", "1.5 h"], name="time"), 1800),
+        (pd.Index([f"2024-01-0{day}" for day in "1234"], name="Date"), 86_400),
+    ],
+)
+def test_dates_and_durations_become_seconds(index, step):
+    assert_array_equal(cw.Dataset(pd.DataFrame(AB, index)).times, step * np.arange(4))
+
+
+def test_kinds_of_column():
+    data = cw.Dataset(
+        {
+            "on": [True, False, True, True],
+            "count": pd.array([1, None, 3, 4], "Int64"),
+            "damage": ["None", "Mild", None, "None"],
+            "dose": pd.Categorical(["lo", "hi", "lo", None], ["lo", "hi"], ordered=True),
+            "ratio": ["<0.2", ">0.2", "<0.2", ">0.2"],
+        }
+    )
+    assert data.categories == {
+        "damage": cw.Categories(("Mild", "None")),
+        "dose": cw.Categories(("lo", "hi"), ordered=True),
+        "ratio": cw.Categories(("<0.2", ">0.2")),
+    }
+    assert_array_equal(
+        data.values.T[:4], [[1, 0, 1, 1], [1, np.nan, 3, 4], [1, 0, np.nan, 1], [0, 1, 0, np.nan]]
+    )
+
+
+def test_labels_that_look_alike_are_noted():
+    data = cw.Dataset({"state": ["low", "LOW", "low", "low"], **AB})
+    assert [note.code for note in data.notes] == ["SIMILAR_LABELS"]
+
+
+def test_list_matches_columns_and_levels_by_name():
+    data = cw.Dataset([{"a": [1, 2], "s": ["y", "z"]}, {"s": ["x", "y"], "a": [3, 4]}])
+    assert data.categories["s"].levels == ("x", "y", "z")
+    assert_array_equal(data.values, [[1, 1], [2, 2], [3, 0], [4, 1]])
+    assert_array_equal(data.series, [0, 0, 1, 1])
+
+
+def test_anndata_takes_only_its_axes_from_obs():
+    obs = pd.DataFrame({"age": [2, 1], "total_counts": [9, 8]}, ["cell1", "cell2"])
+    annotated = SimpleNamespace(X=np.array([[1, 2], [3, 4]]), var_names=["g", "h"], obs=obs)
+    data = cw.Dataset(annotated, time="age")
+    assert data.variables == ("g", "h")
+    assert_array_equal(data.values, [[3, 4], [1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"Time": range(4), "Step": range(4), **AB}, "'Time' and 'Step'.*time option"),
+        ({"c": [1, 2, "oops", 4], **AB}, "'c'.*row 3 has 'oops'"),
+        ({"c": ["1%", "2%", "3%", "4%"], **AB}, "'c'.*row 1"),
+        ({"Time": [0, 1, 1, 2], **AB}, "Time 1 is repeated"),
+        ({"Date": ["01/02/2024"] * 4, **AB}, "2024-01-31"),
+        ({"a": [1, np.inf], "b": [1, 2]}, "'a' is infinite in row 2"),
+        ({"a": [1], "b": [1, 2]}, "one length"),
+        ([AB, {"a": [1], "c": [2]}], "'b' and 'c'"),
+        (pd.DataFrame(np.eye(2), ["g", "h"], [0.0, 0.5]), "transpose"),
+        (pd.DataFrame(np.eye(2), columns=["a", "a"]), "Duplicate"),
+        (np.ones(5), "shape"),
+        (np.ones((3, 2), complex), "real numbers"),
+        ("data.csv", "cw.read"),
+    ],
+)
+def test_refusals_name_the_cause(data, message):
+    with pytest.raises(cw.InvalidInput, match=message):
+        cw.Dataset(data)
