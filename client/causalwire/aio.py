@@ -1,10 +1,15 @@
-"""The asyncio client."""
+"""The asyncio client.
+
+It awaits gRPC's threaded channel instead of using `grpc.aio`. When a stream ends in the middle of
+a write, `grpc.aio` overwrites its status with INTERNAL, so a refused upload would lose its reason
+and an interrupted one would not be replayed.
+"""
 
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from functools import cached_property
-from typing import Self, TypeVar, Unpack
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar, Unpack
 
 import grpc
 
@@ -23,12 +28,14 @@ _Result = TypeVar("_Result")
 class Client:
     """The asyncio twin of `causalwire.Client`.
 
-    It belongs to the event loop of its first call. Cancelling a task cancels its call on the
-    server, and `progress` may be a coroutine function.
+    Cancelling a task cancels its call on the server. `progress` is called on the event loop, and
+    may be a coroutine function.
     """
 
     def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
         self.address = checked_address(address)
+        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._stub = InferenceServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
     async def infer(
         self, data: object, engine: Engine | None = None, **options: Unpack[CallOptions]
@@ -48,13 +55,13 @@ class Client:
             timeout = checks.positive_number("timeout", timeout)
         replay = Replay(self.address, timeout)
         response = await _replaying(
-            replay, lambda: self._stub.Describe(pb.DescribeRequest(), timeout=replay.seconds_left)
+            replay, lambda: _unary(self._stub.Describe, pb.DescribeRequest(), replay)
         )
         return decode_description(response)
 
     async def close(self) -> None:
         """Close the connection, and cancel the calls still on it."""
-        await self._channel.close(None)
+        await asyncio.to_thread(self._channel.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -62,23 +69,15 @@ class Client:
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    @cached_property
-    def _channel(self) -> grpc.aio.Channel:
-        # Made at first use, since a channel binds to the event loop that is running.
-        return grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS)
-
-    @cached_property
-    def _stub(self) -> InferenceServiceStub:
-        return InferenceServiceStub(self._channel)  # type: ignore[no-untyped-call]
-
     async def _infer_once(self, call: RemoteCall) -> None:
-        request = call.unary_request()
-        call.take_unary(await self._stub.InferOnce(request, timeout=call.replay.seconds_left))
+        call.take_unary(await _unary(self._stub.InferOnce, call.unary_request(), call.replay))
 
     async def _infer_streaming(self, call: RemoteCall) -> None:
         stream = self._stub.Infer(call.start_stream(), timeout=call.replay.seconds_left)
+        # A thread of its own, since long calls would use up the loop's shared ones.
+        reader, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
         try:
-            async for response in stream:
+            while (response := await loop.run_in_executor(reader, next, stream, None)) is not None:
                 if progress := call.take(response):
                     reported = call.on_progress(progress)
                     if inspect.isawaitable(reported):
@@ -86,6 +85,19 @@ class Client:
         finally:
             # Frees the server's cores after a cancelled task or an error in the callback.
             stream.cancel()
+            reader.shutdown(wait=False)
+
+
+async def _unary(method: Any, request: object, replay: Replay) -> Any:
+    finished: Future[object] = Future()
+    finished.set_running_or_notify_cancel()  # So that it takes a result even after a cancellation.
+    rpc = method.future(request, timeout=replay.seconds_left)
+    rpc.add_done_callback(finished.set_result)
+    try:
+        await asyncio.wrap_future(finished)
+        return rpc.result()
+    finally:
+        rpc.cancel()
 
 
 async def _replaying(replay: Replay, attempt: Callable[[], Awaitable[_Result]]) -> _Result:

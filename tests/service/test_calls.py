@@ -1,5 +1,6 @@
 """Calls to a real server."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -139,6 +140,17 @@ def test_progress_arrives_and_giving_up_frees_the_worker(server):
         client.infer(chain(5000, 1000), cw.Granger(lags=4), progress=give_up)
     eventually(lambda: server.metric("calls_total", code="CANCELLED") == cancelled + 1)
     eventually(lambda: server.metric("running_jobs") == 0)
+
+
+def test_asyncio_calls_run_side_by_side(server_address):
+    async def gather():
+        async with cw.aio.Client(server_address) as client:
+            calls = (client.infer(chain(200, count)) for count in range(2, 12))
+            return await asyncio.gather(client.describe(), *calls)
+
+    description, *graphs = asyncio.run(gather())
+    assert description.version == cw.__version__
+    assert [len(graph.variables) for graph in graphs] == list(range(2, 12))
 
 
 def test_describe_health_and_reflection(server):

@@ -37,16 +37,19 @@ def suspend_worker(server):
 
 @pytest.mark.parametrize(
     ("shape", "reason"),
-    [
-        ((50, 11), "TOO_MANY_VARIABLES"),
-        ((501, 4), "TOO_MANY_CELLS"),
-        ((500_000, 4), "TOO_MANY_CELLS"),
-    ],
+    [((50, 11), "TOO_MANY_VARIABLES"), ((501, 4), "TOO_MANY_CELLS")],
 )
 def test_limits(small_server, infer_at, shape, reason):
     with pytest.raises(cw.LimitExceeded, match="--max-") as caught:
         infer_at(small_server.address, chain(*shape))
     assert caught.value.reason == reason
+
+
+def test_refusal_during_an_upload_keeps_its_reason(small_server, infer_at):
+    dataset = cw.Dataset(chain(200_000, 10))
+    for _ in range(10):  # The refusal races with the next write.
+        with pytest.raises(cw.LimitExceeded, match="--max-cells"):
+            infer_at(small_server.address, dataset)
 
 
 def test_busy_server_stays_healthy_and_bounds_its_queue(small_server, client):
