@@ -102,6 +102,7 @@ UNRELATED = {
     "4 series of 50 points, unequal noise": lambda rng: (
         replicates(rng, 4, 50, 10) * np.array([1, 1, 2, 4])[:, None, None]
     ),
+    "rare events": lambda rng: (rng.random((200, 10)) < 0.04).astype(float),
     "log-normal noise": lambda rng: independent(rng, 0.5, noise=rng.lognormal),
     "random walks with 5% missing": lambda rng: _with_holes(
         rng, rng.normal(size=(200, 10)).cumsum(axis=0)

@@ -57,12 +57,7 @@ class Auto(Engine):
     name = "auto"
 
 
-def _lags() -> int | None:
-    return option(
-        None,
-        checks.whole_number(1, 1000),
-        "The longest delay, in steps. Default: chosen from the data.",
-    )
+_LAGS = checks.whole_number(1, 1000), "The longest delay, in steps. Default: chosen from the data."
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ class Granger(Engine):
 
     name = "granger"
 
-    lags: int | None = _lags()
+    lags: int | None = option(None, *_LAGS)
     method: GrangerMethod = option(
         "conditional", checks.one_of(get_args(GrangerMethod)), "What each test conditions on."
     )

@@ -16,6 +16,8 @@ from causalwire_server.analysis.select import to_graph
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.problem import Problem, Scores
 
+_Run = Callable[[Problem, Any, Context], Scores]
+
 
 def analyse(job: Job, context: Context) -> Graph:
     problem, engine = prepare(job), job.engine
@@ -27,10 +29,9 @@ def analyse(job: Job, context: Context) -> Graph:
     return to_graph(scores, job)
 
 
-def _runner(name: str) -> Callable[[Problem, Any, Context], Scores]:
+def _runner(name: str) -> _Run:
     """An engine is the `run` of the package that bears its name, imported when first needed."""
-    run: Callable[[Problem, Any, Context], Scores]
-    run = import_module(f"causalwire_server.engines.{name}").run
+    run: _Run = import_module(f"causalwire_server.engines.{name}").run
     return run
 
 

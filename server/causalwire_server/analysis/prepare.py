@@ -55,7 +55,7 @@ def prepare(job: Job) -> Problem:
     in_use = np.zeros(len(position), bool)
     in_use[sources] = in_use[targets] = True
     problem = problem.keeping(in_use)
-    empty = np.isnan(problem.values).all(axis=0)
+    empty = np.isnan(np.fmax.reduce(problem.values))
     problem = problem.setting_aside(empty, "EMPTY_VARIABLE", "empty, with every value missing")
     return problem.setting_aside(is_constant(problem.values), "CONSTANT_VARIABLE", "constant")
 

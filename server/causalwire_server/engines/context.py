@@ -58,7 +58,7 @@ class Context:
         """Apply `work` to each item and return the results in order.
 
         Engines cut their items by the size of the problem, never by the number of threads, so
-        that the result does not depend on it.
+        that the result does not depend on it. An error in any item stops the whole job.
         """
 
         def checked(item: _Item) -> _Result:

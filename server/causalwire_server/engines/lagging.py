@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causalwire.notes import Note, counted
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
+
+_Cell = TypeVar("_Cell", bound=np.generic)
 
 # A sample counts as one step after another if it is less than this many steps off.
 _STEP_TOLERANCE = 0.499
@@ -40,12 +44,14 @@ class Timeline:
         return np.flatnonzero(self.history >= depth)
 
 
-def lagged(values: Floats, rows: Indices, variables_by_lag: Sequence[Indices]) -> Floats:
-    """Lay side by side the first variables one step before `rows`, the next two steps, and so on."""
+def lagged(
+    values: NDArray[_Cell], rows: Indices, variables_by_lag: Sequence[Indices]
+) -> NDArray[_Cell]:
+    """Side by side: the first variables one step before `rows`, the next two steps, and so on."""
     result = np.empty((len(rows), sum(map(len, variables_by_lag))), values.dtype)
     start = 0
     for lag, variables in enumerate(variables_by_lag, 1):
-        chosen = values if len(variables) == values.shape[1] else values[:, variables]
+        chosen = values if len(variables) == values.shape[1] else values.take(variables, axis=1)
         result[:, start : start + len(variables)] = chosen[rows - lag]
         start += len(variables)
     return result
@@ -62,7 +68,7 @@ def in_sequence(problem: Problem) -> tuple[Problem, Timeline]:
     Rows with no value at all are dropped. Without a time axis they leave a gap.
     """
     times = np.arange(float(len(problem.series))) if problem.times is None else problem.times
-    present = ~np.isnan(problem.values).all(axis=1)
+    present = np.asarray(~np.isnan(problem.values).all(axis=1))
     if not present.all():
         text = f"Dropped {counted(int((~present).sum()), 'row')} with no value at all."
         problem = _on_rows(problem, present).noting(Note("EMPTY_ROWS", text))

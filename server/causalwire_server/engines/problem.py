@@ -77,7 +77,7 @@ class Problem:
         rest = self.keeping(~variables)
         if not rest.allowed.any():
             raise InvalidInput(
-                f"{text} No pair of variables is left to score; give at least two that can be used.",
+                f"{text} No pair is left to score; give at least two variables that can be used.",
                 "TOO_FEW_VARIABLES",
             )
         return rest.noting(Note(code, text))

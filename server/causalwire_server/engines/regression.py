@@ -8,23 +8,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from causalwire_server.engines.context import Context, blocks
-from causalwire_server.engines.problem import Flags, Floats, Indices
+from causalwire_server.engines.problem import Flags, Floats
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import Trends
 
 # A column is exactly determined if no more than this share of its variance is left unexplained.
-EXACT = 1e-12
+EXACT = 1e-11
 
+_NULL_PENALTY = 1e4
 _TILE_WIDTH = 512
 _ROWS_PER_PART = 2**15
-
-
-class Collinear(Exception):
-    """Some predictors are an exact linear combination of each other."""
-
-    def __init__(self, columns: Indices) -> None:
-        super().__init__(columns)
-        self.columns = columns
 
 
 def gram_matrix(columns: Floats, context: Context) -> Floats:
@@ -45,16 +38,23 @@ def gram_matrix(columns: Floats, context: Context) -> Floats:
     return gram
 
 
-def whitener_of(gram: Floats) -> Floats:
-    """The inverse Cholesky factor of as many leading columns as are linearly independent."""
+def factorise(gram: Floats) -> tuple[Floats, Floats]:
+    """The inverse Cholesky factor of a Gram matrix, and its null space as columns.
+
+    Exact dependence is common: normalised expression values sum to a constant in every sample.
+    The data say nothing about the coefficients along the null space, so a heavy penalty holds
+    those at zero. That gives the solution of least norm, which treats all columns alike.
+    """
     factor, failed_at = lapack.dpotrf(gram.T, lower=False, clean=True)
-    size = failed_at - 1 if failed_at else len(gram)
-    independent = np.diag(factor)[:size] ** 2 > EXACT * np.diag(gram)[:size]
-    size = size if independent.all() else int(independent.argmin())
-    if not size:
-        return np.zeros((0, 0))
-    inverse: Floats = lapack.dtrtri(factor[:size, :size], lower=False, overwrite_c=True)[0]
-    return inverse.T
+    null_space = np.zeros((len(gram), 0))
+    if failed_at or (np.diag(factor) ** 2 <= EXACT * np.diag(gram)).any():
+        variances, axes = np.linalg.eigh(gram)
+        scale = max(variances.mean(), EXACT)
+        null_space = axes[:, variances < 100 * EXACT * scale]
+        penalised = gram + _NULL_PENALTY * scale * (null_space @ null_space.T)
+        factor, _ = lapack.dpotrf(penalised.T, lower=False, clean=True)
+    inverse: Floats = lapack.dtrtri(factor, lower=False, overwrite_c=True)[0]
+    return inverse.T, null_space
 
 
 @dataclass(frozen=True)
@@ -79,19 +79,15 @@ class Regression:
 
     The trends must already have been removed from `design`, shape (rows, predictors).
 
-    Raises:
-        Collinear: The design does not have full rank.
+    Attributes:
+        dependent: Which predictors take part in an exact linear dependence.
     """
 
     def __init__(self, design: Floats, trends: Trends, context: Context) -> None:
         self.design, self.trends = design, trends
-        self.degrees_of_freedom = len(design) - design.shape[1] - trends.rank
-        gram = gram_matrix(design, context)
-        self.whitener = whitener_of(gram)
-        if (size := len(self.whitener)) < len(gram):
-            weights = self.solve(gram[size, :size]) * np.sqrt(np.diag(gram)[:size])
-            involved = np.abs(weights) > 1e-4 * np.sqrt(gram[size, size])
-            raise Collinear(np.append(np.flatnonzero(involved), size))
+        self.whitener, null_space = factorise(gram_matrix(design, context))
+        self.dependent = np.linalg.norm(null_space, axis=1) > 1e-3
+        self.degrees_of_freedom = len(design) - design.shape[1] + null_space.shape[1] - trends.rank
 
     def solve(self, cross: Floats) -> Floats:
         """Multiply by the inverse of the Gram matrix."""
@@ -107,17 +103,20 @@ class Regression:
         """Shape (rows, predictors): each coefficient's change per unit of each row's response."""
         return self.design @ self.precision
 
-    @cached_property
-    def leverage(self) -> Floats:
-        """The weight of each row's response in its own fitted value."""
-        result: Floats = np.einsum("tk,tk->t", self.influence, self.design) + self.trends.leverage
-        return result
-
     def fit(self, responses: Floats) -> Fit:
         responses = self.trends.remove(responses.copy())
-        whitened = self.whitener @ (self.design.T @ responses)
+        cross, whitened = (
+            self.design.T @ responses,
+            np.empty((len(self.whitener), responses.shape[1])),
+        )
+        # In strips, to skip the half of the triangular whitener that is zero.
+        strips = blocks(len(cross), _TILE_WIDTH)
+        for strip in strips:
+            whitened[strip] = self.whitener[strip, : strip.stop] @ cross[: strip.stop]
         left = sum_of_squares(responses) - sum_of_squares(whitened)
-        coefficients = self.whitener.T @ whitened
+        coefficients = np.vstack(
+            [self.whitener[s.start :, s].T @ whitened[s.start :] for s in strips]
+        )
         return Fit(
             coefficients,
             left,
@@ -154,7 +153,7 @@ class AdjustedRegression:
         )
 
     def _prepare_row_removal(self) -> None:
-        """Factor the hat matrix among the absent rows, in at most as many dimensions as it spans."""
+        """Factor the hat matrix among the absent rows, in no more dimensions than it spans."""
         shared = self._shared
         if not self._absent.size:
             self._removal_axes, self._lost_rank = np.zeros((0, 0)), 0

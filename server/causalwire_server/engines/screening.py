@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.regression import EXACT
@@ -14,13 +13,12 @@ from causalwire_server.engines.trends import Trends
 
 _MAX_SHARED_DEGREE = 5
 _MAX_OWN_DEGREE = 3
-_ROWS_PER_TREND_TERM = 6
+_ROWS_PER_TREND_TERM = 12
 # The chance, over all variables, of removing a trend that is not there. A needless straight line
 # costs one degree of freedom, while a needless curve also absorbs slow signal.
 _LINE_LEVEL, _CURVE_LEVEL = 0.1, 0.002
 # The 5% points of the Dickey-Fuller statistic, without and with a linear trend.
 _DICKEY_FULLER = (-2.86, -3.41)
-_CELLS_PER_BLOCK = 2**18
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Screening:
         own_degree, shared_degree: The trends that the data call for, as `Trends` takes them.
         trending: Which variables call for them.
         memory: The variance that a variable's past explains, over the variance that it leaves.
+        memory_of_changes: The same for its changes from step to step, where they carry on.
         unit_root: Where the Dickey-Fuller test cannot rule one out.
         heavy_tailed: Where the innovations have more kurtosis than chance allows.
         deterministic: Where trends and the variable's own past leave nothing to explain.
@@ -41,27 +40,29 @@ class Screening:
     shared_degree: int
     trending: Flags
     memory: Floats
+    memory_of_changes: Floats
     unit_root: Flags
     heavy_tailed: Flags
     deterministic: Flags
     innovations: Floats
 
 
-def screen(filled: Floats, observed: Flags, timeline: Timeline, context: Context) -> Screening:
+def screen(filled: Floats, observed: Flags, timeline: Timeline) -> Screening:
     """Screen standardised values, whose holes `filled` has stand-ins for."""
     series_count = len(starts_of(timeline.series))
     order = 2 if len(timeline.rows(2)) >= max(20, 5 * series_count) else 1
     rows = timeline.rows(order)
     # With one usable row per series, an offset for each would leave nothing.
     has_offsets = len(rows) >= 2 * len(starts_of(timeline.series[rows]))
-    models = _Autoregressions(filled, observed, timeline, rows, order, context)
+    models = _Autoregressions(filled, observed, timeline, rows, order)
 
     own_degree = 0 if has_offsets else -1
-    top = min(_MAX_SHARED_DEGREE, len(rows) // (2 * _ROWS_PER_TREND_TERM) + (len(rows) >= 8))
+    top = min(_MAX_SHARED_DEGREE, len(rows) // _ROWS_PER_TREND_TERM + (len(rows) >= 8))
     shared = [models.under(own_degree, top, dropping=top - degree) for degree in range(top + 1)]
     shared_degree, trending = _degree_called_for(shared)
     if series_count > 1 and has_offsets:
-        top = min(_MAX_OWN_DEGREE, len(rows) // series_count // _ROWS_PER_TREND_TERM)
+        length = len(rows) // series_count
+        top = min(_MAX_OWN_DEGREE, max(length // _ROWS_PER_TREND_TERM, length >= 6))
         own = [shared[shared_degree], *(models.under(d + 1, shared_degree) for d in range(top))]
         own_degree, trending_apart = _degree_called_for(own)
         trending |= trending_apart
@@ -70,13 +71,17 @@ def screen(filled: Floats, observed: Flags, timeline: Timeline, context: Context
     innovations = np.zeros_like(filled)
     innovations[rows] = models.residuals(chosen, own_degree, shared_degree)
     noise = np.maximum(chosen.left, EXACT)
-    standard_error = np.sqrt(noise / chosen.degrees_of_freedom * chosen.precision.sum(axis=(1, 2)))
+    standard_error = np.sqrt(
+        noise / chosen.degrees_of_freedom * np.abs(chosen.precision.sum(axis=(1, 2)))
+    )
     reversion = chosen.coefficients.sum(axis=1) - 1
+    momentum = (-chosen.coefficients[:, 1:].sum(axis=1)).clip(0, 0.999) * (reversion > -0.2)
     return Screening(
         own_degree,
         shared_degree,
         trending,
         memory=chosen.total / noise - 1,
+        memory_of_changes=momentum**2 / (1 - momentum**2),
         unit_root=reversion > _DICKEY_FULLER[int(trending.any())] * standard_error,
         heavy_tailed=_is_heavy_tailed(innovations, models.counts),
         deterministic=(chosen.left <= EXACT * len(rows))
@@ -107,12 +112,10 @@ class _Autoregressions:
         timeline: Timeline,
         rows: Indices,
         order: int,
-        context: Context,
     ) -> None:
-        self._timeline, self._rows, self._context = timeline, rows, context
-        self._blocks = blocks(filled.shape[1], max(8, _CELLS_PER_BLOCK // len(rows)))
-        self._lags = np.stack([filled[rows - lag] for lag in range(order + 1)])
-        self._complete = np.logical_and.reduce([observed[rows - lag] for lag in range(order + 1)])
+        self._timeline, self._rows = timeline, rows
+        rows_by_lag = rows - np.arange(order + 1)[:, None]
+        self._lags, self._complete = filled[rows_by_lag], observed[rows_by_lag].all(axis=0)
         self.counts = self._complete.sum(axis=0)
         self._trends: dict[tuple[int, int], tuple[Trends, Floats]] = {}
         if not self._complete.all():
@@ -133,8 +136,7 @@ class _Autoregressions:
         key = own_degree, shared_degree
         if key not in self._trends:
             trends = Trends.polynomial(self._timeline, self._rows, *key)
-            parts = self._context.map("Looking for trends", trends.coordinates, list(self._lags))
-            self._trends[key] = trends, np.stack(parts)
+            self._trends[key] = trends, np.stack([trends.coordinates(lag) for lag in self._lags])
         return self._trends[key]
 
     def under(self, own_degree: int, shared_degree: int, dropping: int = 0) -> _Fits:
@@ -156,7 +158,7 @@ class _Autoregressions:
     def residuals(self, fits: _Fits, own_degree: int, shared_degree: int) -> Floats:
         trends, _ = self._projection(own_degree, shared_degree)
         raw = self._lags[0] - np.einsum("atv,va->tv", self._lags[1:], fits.coefficients)
-        return trends.remove(raw) * self._complete
+        return np.where(self._complete, trends.remove(raw), 0)
 
 
 def _degree_called_for(fits_by_degree: list[_Fits]) -> tuple[int, Flags]:
@@ -186,5 +188,5 @@ def _is_heavy_tailed(innovations: Floats, counts: Indices) -> Flags:
     # Sample kurtosis is skewed to the right, hence a bar well above the normal one.
     stands_out: Flags = excess > 2.5 + np.log(len(counts)) / 2
     if not stands_out.any() and excess.mean() * np.sqrt(len(counts)) > 2.5:
-        return excess > 0
+        stands_out = excess > 0
     return stands_out

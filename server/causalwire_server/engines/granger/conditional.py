@@ -4,18 +4,25 @@ Dropping a source's lags from a regression raises its residual sum of squares by
 holds their coefficients and V their block of the inverse Gram matrix. No reduced model is fitted.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from causalwire.errors import InvalidInput
+from causalwire.notes import Note
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.plan import Plan, is_source
 from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-from causalwire_server.engines.regression import EXACT, AdjustedRegression, Collinear, Regression
+from causalwire_server.engines.regression import (
+    EXACT,
+    AdjustedRegression,
+    Fit,
+    Regression,
+)
 
 _TARGETS_PER_BLOCK = 128
 _CALIBRATION_ROUNDS = 2
@@ -57,7 +64,7 @@ class ConditionalTests:
         self._shared = self._shared_regression()
         self._covariance = self._by_source_covariance(self._shared.whitener.T)
         self._whitening = _inverse_factor(self._covariance)
-        if plan.outliers is not None:
+        if plan.tails is not None:
             directions = self._whitening @ self._by_source(self._shared.influence.T)
             self._row_weights = (directions**2).reshape(-1, len(plan.rows)).T
 
@@ -65,16 +72,21 @@ class ConditionalTests:
         rows, trends = self._plan.rows, self._plan.trends
         by_lag = [variables for variables in self._variables_by_lag if variables.size]
         design = trends.remove(lagged(self._filled, rows, by_lag))
-        try:
-            shared = Regression(design, trends, self._context)
-            if not self._observed[:, self._problem.sources].all():
-                holes = lagged(~self._observed, rows, by_lag)
-                for _ in range(_CALIBRATION_ROUNDS):
-                    calibrate(design, holes, shared.precision, self._context)
-                    shared = Regression(trends.remove(design), trends, self._context)
-        except Collinear as collinear:
-            raise self._refusal(collinear.columns) from None
+        shared = Regression(design, trends, self._context)
+        if not self._observed[:, self._problem.sources].all():
+            holes = lagged(~self._observed, rows, by_lag)
+            for _ in range(_CALIBRATION_ROUNDS):
+                calibrate(design, holes, shared.precision, self._context)
+                shared = Regression(trends.remove(design), trends, self._context)
         return shared
+
+    def notes(self) -> Iterator[Note]:
+        if self._shared.dependent.any():
+            yield Note(
+                "EXACT_COPIES",
+                f"{self._names_behind(self._shared.dependent)} are exact multiples, sums or lagged "
+                "copies of each other. Any effect that cannot be told apart is shared among them.",
+            )
 
     def run(self) -> Statistics:
         """Test all targets: in blocks where they can share the regression as it is."""
@@ -82,7 +94,9 @@ class ConditionalTests:
         complete = self._observed[self._plan.rows].all(axis=0)
         plain = (self._is_source & complete)[targets]
         sharing, apart = np.flatnonzero(plain), np.flatnonzero(~plain)
-        groups = [[sharing[block]] for block in blocks(len(sharing), _TARGETS_PER_BLOCK)]
+        groups: list[list[Indices]] = [
+            [sharing[block]] for block in blocks(len(sharing), _TARGETS_PER_BLOCK)
+        ]
         groups += [list(apart[block, None]) for block in blocks(len(apart), 16)]
         groups = [group for group in groups if group and group[0].size]
 
@@ -107,7 +121,7 @@ class ConditionalTests:
 
     def _test(self, targets: Indices, plain: bool) -> Statistics:
         plan = self._plan
-        responses = self._filled[:, targets][plan.rows]
+        responses = self._filled.take(targets, axis=1)[plan.rows]
         model: Regression | AdjustedRegression = self._shared
         observed = np.ones(len(plan.rows), bool)
         covariance, whitening = self._covariance, self._whitening
@@ -122,22 +136,34 @@ class ConditionalTests:
 
         fit = model.fit(responses)
         if (exact := fit.residual_squares <= EXACT * observed.sum()).any():
-            causes = np.flatnonzero(np.abs(fit.coefficients[:, exact.argmax()]) > 1e-4)
-            raise self._refusal(causes, effect=targets[exact.argmax()])
-        inflation: Floats | float = 1.0
-        if plan.outliers is not None:
-            outliers, leverage = plan.outliers[:, targets][plan.rows], self._shared.leverage
-            fit, squares = tails.clipped_fit(model, responses, outliers, leverage, observed)
-            inflation = tails.variance_inflation(self._row_weights, squares, observed)
-            inflation = inflation.reshape(len(covariance), plan.lags, -1)
+            causes = self._names_behind(np.abs(fit.coefficients[:, exact.argmax()]) > 1e-4)
+            raise InvalidInput(
+                f"Variable {self._problem.names[targets[exact.argmax()]]!r} is an exact function "
+                f"of the past of {causes or 'itself'}, such as a lagged copy, so it has no noise to "
+                "test against. Remove it.",
+                "REDUNDANT_VARIABLE",
+            )
+
+        def gains_of(fit: Fit) -> Floats:
+            """Shape (sources, lags, targets): independent parts of the relative rise in error."""
+            whitened = whitening @ self._by_source(fit.coefficients)
+            return whitened**2 / np.maximum(fit.residual_squares, EXACT)
+
+        gains = gains_of(fit)
+        f_statistic = gains.mean(axis=1)
+        if plan.tails is not None:
+            # An edge must pass with the outliers, and without them. The second test is blind to
+            # outliers that coincide by chance, and the first to the bias that clipping brings.
+            outliers, innovations = (part.take(targets, axis=1)[plan.rows] for part in plan.tails)
+            inflation = tails.variance_inflation(self._row_weights, innovations)
+            clipped = gains_of(model.fit(responses - outliers)) / inflation.reshape(gains.shape)
+            f_statistic = np.minimum(f_statistic, clipped.mean(axis=1))
 
         coefficients = self._by_source(fit.coefficients)
-        gains = (whitening @ coefficients) ** 2 / fit.residual_squares
-        f_statistic = (gains / inflation).mean(axis=1) * fit.degrees_of_freedom
         significance = coefficients**2 / np.einsum("sll->sl", covariance)[:, :, None]
         strongest = significance.argmax(axis=1, keepdims=True)
         return Statistics(
-            f_statistic / plan.shrinkage[:, None],
+            f_statistic * fit.degrees_of_freedom / plan.shrinkage[:, None],
             np.log1p(gains.sum(axis=1)),
             strongest[:, 0] + 1,
             np.take_along_axis(coefficients, strongest, axis=1)[:, 0],
@@ -157,22 +183,8 @@ class ConditionalTests:
         result: Floats = np.einsum("sar,sbr->sab", by_source, by_source)
         return result
 
-    def _refusal(self, predictors: Indices, effect: int | None = None) -> InvalidInput:
-        involved = np.unique(np.concatenate(self._variables_by_lag)[predictors])
-        names = self._problem.listing(involved)
-        if effect is not None:
-            fault = (
-                f"Variable {self._problem.names[effect]!r} is an exact function of the past of "
-                f"{names or 'itself'}, such as a lagged copy, so it has no noise to test against."
-            )
-        elif len(involved) > 1:
-            fault = (
-                f"Variables {names} are exact multiples, sums or lagged copies of each other, so "
-                "their effects cannot be told apart."
-            )
-        else:
-            fault = f"The lags of {names} are constant or follow exactly from each other."
-        return InvalidInput(f"{fault} Remove the redundant variable.", "REDUNDANT_VARIABLE")
+    def _names_behind(self, predictors: Flags) -> str:
+        return self._problem.listing(np.unique(np.concatenate(self._variables_by_lag)[predictors]))
 
 
 def usable_rows(observed: Flags, is_source: Flags, plan: Plan, variables: Indices) -> Flags:

@@ -97,6 +97,6 @@ def _on_shared_noise(problem: Problem, unit: Floats) -> Iterator[Note]:
     if (together := ~twins & (strongest > max(by_chance, 0.3))).any():
         yield Note(
             "RESIDUAL_CORRELATION",
-            f"The residuals of {problem.listing(problem.targets[together])} are correlated within a "
-            "step. There may be a hidden common cause, or effects faster than the sampling.",
+            f"The residuals of {problem.listing(problem.targets[together])} are correlated within "
+            "a step. There may be a hidden common cause, or effects faster than the sampling.",
         )

@@ -41,7 +41,7 @@ def _run_on_steps(
     """Start over without any variable that turns out to be untestable."""
     observed = ~np.isnan(problem.values)
     filled = carried_forward(standardised(problem.values), timeline)
-    screening = screen(filled, observed, timeline, context)
+    screening = screen(filled, observed, timeline)
     if screening.deterministic.any():
         reason = "an offset, a trend or its own past predicts each exactly, leaving nothing to test"
         problem = problem.setting_aside(screening.deterministic, "DETERMINISTIC_VARIABLE", reason)
@@ -61,12 +61,15 @@ def _run_on_steps(
     del screening
     if not observed.all():
         text = (
-            f"There are {counted(int((~observed).sum()), 'missing value')}. A target loses only the "
-            "rows where it is missing itself; a missing predictor is estimated from the others."
+            f"The data have {counted(int((~observed).sum()), 'missing value')}. A target loses "
+            "only the rows where it is missing itself; a missing predictor is estimated from the "
+            "others."
         )
         problem = problem.noting(Note("MISSING_VALUES", text))
 
-    statistics = ConditionalTests(problem, filled, observed, plan, context).run()
+    tests = ConditionalTests(problem, filled, observed, plan, context)
+    problem, statistics = problem.noting(*tests.notes()), tests.run()
+    del tests
     follows = timeline.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
     problem = problem.noting(*diagnostics.on_the_residuals(problem, statistics.residuals, follows))
     columns = _edge_columns(problem, statistics, plan.lags, context)
@@ -117,7 +120,7 @@ def _edge_columns(
 
 def _tail(f_statistic: Floats, lags: int, freedom: Indices) -> tuple[Floats, Floats]:
     """The p-value, and its negative decimal logarithm, which goes on where it underflows."""
-    p_value = fdtrc(lags, freedom, f_statistic)
+    p_value = np.asarray(fdtrc(lags, freedom, f_statistic), float)
     score = np.abs(np.log10(np.maximum(p_value, 1e-300)))
     if (beyond := p_value < 1e-300).any():
         # The leading term of the incomplete beta function's series.

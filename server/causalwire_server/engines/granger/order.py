@@ -1,12 +1,13 @@
 """Choose the number of lags."""
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import fdtrc
 
 from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.granger.tails import variance_inflation
 from causalwire_server.engines.lagging import Timeline, lagged
-from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT, gram_matrix, whitener_of
+from causalwire_server.engines.problem import Flags, Floats, Problem
+from causalwire_server.engines.regression import EXACT, factorise, gram_matrix
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import Trends
 
@@ -15,22 +16,26 @@ _FIRST_SEARCH_PREDICTORS = 800
 _MAX_LAGS = 80
 # Long series are thinned to this many lagged values, which is plenty to choose an order from.
 _MAX_CELLS = 2**23
-_LONE_EFFECT_LEVEL = 0.01
+_LEVEL = 0.005
 _TARGETS_PER_BLOCK = 256
 
 
 def choose_order(
+    problem: Problem,
     values: Floats,
     responses: Floats,
-    sources: Indices,
+    clipped: Floats | None,
     timeline: Timeline,
     degrees: tuple[int, int],
     context: Context,
 ) -> tuple[int, int]:
-    """Choose how many lags of `sources` best explain `responses`. Returns (best, most tried).
+    """Choose how many lags of the sources best explain `responses`. Returns (best, most tried).
 
-    The search widens for as long as its longest lag wins and the data can afford more.
+    The search widens for as long as its longest lag wins and the data can afford more. Where
+    tails are heavy, `clipped` holds the responses' innovations without their outliers.
     """
+    sources = problem.sources
+    is_own = sources[:, None] == problem.targets
     affordable = _affordable_order(len(sources), timeline)
     limit = min(_FIRST_SEARCH_LAGS, max(2, _FIRST_SEARCH_PREDICTORS // len(sources)), affordable)
     while limit > 1:
@@ -39,7 +44,15 @@ def choose_order(
         rows = rows[:: max(1, len(rows) // max(_MAX_CELLS // width, 10 * width))]
         trends = Trends.polynomial(timeline, rows, *degrees)
         design = trends.remove(lagged(values, rows, [sources] * limit))
-        best = _best_order(design, trends.remove(responses[rows]), trends.rank, limit, context)
+        explained, inflation = trends.remove(responses[rows]), None
+        if clipped is not None:
+            # Rows that follow large values would otherwise outvote the rest, and each be fitted.
+            sizes = np.linalg.norm(design, axis=1, keepdims=True)
+            weights = np.median(sizes) / np.maximum(sizes, np.quantile(sizes, 0.25) + EXACT)
+            level = Trends(trends.starts, weights[:, :0], weights / np.linalg.norm(weights))
+            design, explained = level.remove(design * weights), level.remove(explained * weights)
+            inflation = variance_inflation(design**2, clipped[rows] * weights)
+        best = _best_order(design, explained, inflation, is_own, trends.rank, context)
         if best < limit or limit == affordable:
             return best, limit
         limit = min(2 * limit, affordable)
@@ -58,15 +71,21 @@ def _affordable_order(source_count: int, timeline: Timeline) -> int:
 
 
 def _best_order(
-    design: Floats, responses: Floats, trend_rank: int, limit: int, context: Context
+    design: Floats,
+    responses: Floats,
+    inflation: Floats | None,
+    is_own: Flags,
+    trend_rank: int,
+    context: Context,
 ) -> int:
-    """The Hannan-Quinn order, or the longest lag at which one coefficient is beyond chance.
+    """The Hannan-Quinn order, or the longest lag that a sparse model needs.
 
-    The criterion charges for a whole lag's coefficients at once, so alone it would overlook the
-    few long delays of a sparse network. The lags are nested, so one factorisation fits every order.
+    The criterion charges for a whole lag's coefficients at once. Alone, it would overlook a lag at
+    which only one coefficient matters, or only the variables' own ones. The lags are nested, so one
+    factorisation fits every order.
     """
-    row_count, source_count = len(design), design.shape[1] // limit
-    whitener = whitener_of(gram_matrix(design, context))
+    row_count, source_count = len(design), len(is_own)
+    whitener, _ = factorise(gram_matrix(design, context))
     orders = np.arange(1, len(whitener) // source_count + 1)
     orders = orders[row_count - trend_rank - orders * source_count > 2]
     if len(orders) < 2:
@@ -77,22 +96,29 @@ def _best_order(
     last_lag = by_lag[orders - 1, :, orders - 1].transpose(0, 2, 1)
     last_lag = last_lag / np.linalg.norm(last_lag, axis=2, keepdims=True)
 
-    def assess(targets: slice) -> tuple[Floats, Floats]:
+    def assess(targets: slice) -> tuple[Floats, Floats, Floats]:
         block = responses[:, targets]
         whitened = whitener[:width, :width] @ (design[:, :width].T @ block)
         whitened = whitened.reshape(len(orders), source_count, -1)
         left = sum_of_squares(block) - np.cumsum((whitened**2).sum(axis=1), axis=0)
         variances = np.maximum(left / freedom[:, None], EXACT)
-        largest = (np.abs(last_lag @ whitened).max(axis=1) / np.sqrt(variances)).max(axis=1)
-        return np.log(variances).sum(axis=1), largest
+        t_squared = (last_lag @ whitened) ** 2 / variances[:, None]
+        if inflation is not None:
+            t_squared /= inflation[:width, targets].reshape(t_squared.shape)
+        own = t_squared[:, is_own[:, targets]].sum(axis=1)
+        return np.log(variances).sum(axis=1), t_squared.max(axis=(1, 2)), own
 
     target_count = responses.shape[1]
     parts = context.map("Choosing lags", assess, blocks(target_count, _TARGETS_PER_BLOCK))
-    log_variances, largest = np.array(parts).transpose(1, 0, 2)
+    log_variances, largest, own = np.array(parts).transpose(1, 0, 2)
 
     # Unbiased variances already charge one for each coefficient.
     charge = max(2 * np.log(np.log(row_count)), 2.5) - 1
     coefficient_counts = orders * source_count * target_count
     criterion = freedom.mean() * log_variances.sum(axis=0) + charge * coefficient_counts
-    p_values = 2 * stdtr(freedom, -largest.max(axis=0)) * coefficient_counts[-1]
-    return int(orders[p_values < _LONE_EFFECT_LEVEL].max(initial=orders[criterion.argmin()]))
+    lone = fdtrc(1, freedom, largest.max(axis=0)) * coefficient_counts[-1]
+    own_count = max(is_own.sum(), 1)
+    jointly = fdtrc(own_count, freedom, own.sum(axis=0) / own_count) * len(orders)
+    # The far tail of a lone statistic is the first thing that heavy tails get wrong.
+    needed = (lone < (_LEVEL if inflation is None else _LEVEL**3)) | (jointly < _LEVEL)
+    return int(orders[needed].max(initial=orders[criterion.argmin()]))

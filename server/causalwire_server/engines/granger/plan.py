@@ -8,16 +8,17 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.order import choose_order
+from causalwire_server.engines.granger.tails import Split, split_outliers
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
 from causalwire_server.engines.screening import Screening
 from causalwire_server.engines.trends import Trends
 
 # A source's tests are too large by about its memory times the predictors per row.
-_DISTORTION_TO_SHRINK, _DISTORTION_TO_PAD = 0.015, 0.08
-_SHRINKAGE_PER_DISTORTION = 2
+_DISTORTION_TO_SHRINK, _DISTORTION_TO_PAD = 0.02, 0.1
+_SHRINKAGE_PER_DISTORTION = 1.5
+_MEMORY_LEFT_BY_PADDING = 0.5
 _MIN_DEGREES_OF_FREEDOM = 2
 
 
@@ -33,7 +34,7 @@ class Plan:
             is mild, or rows are too few.
         rows: The rows that serve as responses.
         trends: What is regressed out.
-        outliers: Where tails are heavy, the outlying part of each value; otherwise None.
+        tails: Where they are heavy, the innovations with their outliers apart.
         notes: The decisions, in words.
     """
 
@@ -42,7 +43,7 @@ class Plan:
     shrinkage: Floats
     rows: Indices
     trends: Trends
-    outliers: Floats | None
+    tails: Split | None
     notes: list[Note]
 
     @property
@@ -60,14 +61,18 @@ def make_plan(
 ) -> Plan:
     guarded = not settings.textbook
     degrees = (screening.own_degree, screening.shared_degree) if guarded else (-1, 0)
-    robust = guarded and screening.heavy_tailed.any()
-    outliers = tails.excess(screening.innovations) if robust else None
+    heavy = guarded and screening.heavy_tailed.any()
+    split = split_outliers(screening.innovations) if heavy else None
     notes = []
 
     lags = settings.lags
     if lags is None:
-        responses = _responses_for_order(problem, filled, screening, outliers)
-        lags, tried = choose_order(filled, responses, problem.sources, timeline, degrees, context)
+        # The search regresses on the sources alone, so other targets shed their own past first.
+        responses, clipped = np.where(is_source(problem), filled, screening.innovations), None
+        if split is not None:
+            responses, clipped = responses - split.outliers, split.clipped[:, problem.targets]
+        responses = responses.take(problem.targets, axis=1)
+        lags, tried = choose_order(problem, filled, responses, clipped, timeline, degrees, context)
         how = (
             f"chosen by information criterion from 1 to {tried}"
             if tried > 1
@@ -81,15 +86,20 @@ def make_plan(
     freedom = len(rows) - predictors - lags * _has_other_targets(problem)
     require_points(problem, lags, len(rows), len(rows) - freedom)
 
-    distortion = guarded * screening.memory[problem.sources] * predictors / len(rows)
+    # An offset or a trend term biases a short series more than another predictor does.
+    load = guarded * (predictors + 2 * trends.rank) / len(rows)
+    distortion = load * screening.memory[problem.sources]
     to_pad = distortion > _DISTORTION_TO_PAD
     deeper_rows = timeline.rows(lags + 1)
     spent = len(rows) - len(deeper_rows) + to_pad.sum() + _has_other_targets(problem)
     to_pad &= freedom - spent >= max(5, freedom / 4)
     if to_pad.any():
         rows, trends = deeper_rows, Trends.polynomial(timeline, deeper_rows, *degrees)
-    to_shrink = ~to_pad & (distortion > _DISTORTION_TO_SHRINK)
-    shrinkage = 1 + to_shrink * np.minimum(_SHRINKAGE_PER_DISTORTION * distortion, 2)
+        # What padding leaves is the memory of the source's changes, and a little of its level's.
+        left = screening.memory_of_changes[problem.sources] + _MEMORY_LEFT_BY_PADDING
+        distortion = np.where(to_pad, np.minimum(load * left, distortion), distortion)
+    to_shrink = distortion > _DISTORTION_TO_SHRINK
+    shrinkage = np.where(to_shrink, np.minimum(1 + _SHRINKAGE_PER_DISTORTION * distortion, 3), 1)
     for treated, remedy in [
         (to_pad, "each has one extra, untested lag"),
         (to_shrink, f"the F statistic of each was divided by up to {shrinkage.max():.2f}"),
@@ -98,7 +108,7 @@ def make_plan(
             names = problem.listing(problem.sources[treated])
             text = f"The persistence of {names} could make false edges, so {remedy}."
             notes.append(Note("PERSISTENCE", text))
-    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, outliers, notes)
+    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, split, notes)
 
 
 def require_points(problem: Problem, lags: int, row_count: int, coefficient_count: int) -> None:
@@ -122,15 +132,3 @@ def is_source(problem: Problem) -> Flags:
     flags = np.zeros(len(problem.names), bool)
     flags[problem.sources] = True
     return flags
-
-
-def _responses_for_order(
-    problem: Problem, filled: Floats, screening: Screening, outliers: Floats | None
-) -> Floats:
-    # The search regresses on the sources alone, so other targets shed their own past first.
-    responses = np.where(is_source(problem), filled, screening.innovations)
-    if outliers is not None:
-        responses -= outliers
-    return (
-        responses if len(problem.targets) == len(problem.names) else responses[:, problem.targets]
-    )
