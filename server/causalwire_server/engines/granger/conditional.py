@@ -139,8 +139,8 @@ class ConditionalTests:
             causes = self._names_behind(np.abs(fit.coefficients[:, exact.argmax()]) > 1e-4)
             raise InvalidInput(
                 f"Variable {self._problem.names[targets[exact.argmax()]]!r} is an exact function "
-                f"of the past of {causes or 'itself'}, such as a lagged copy, so it has no noise to "
-                "test against. Remove it.",
+                f"of the past of {causes or 'itself'}, such as a lagged copy, so it has no "
+                "noise to test against. Remove it.",
                 "REDUNDANT_VARIABLE",
             )
 
