@@ -35,7 +35,7 @@ def test_the_order_of_columns_does_not_matter(engine, frame):
 
 
 def test_the_number_of_threads_does_not_matter(engine):
-    values = np.random.default_rng(0).normal(size=(400, 140))
+    values = np.random.default_rng(0).normal(size=(700, 270))
     job = Call.of(values, engine, {"top": 500}).job
     one, three = (analyse(job, Context(lambda count=count: count)) for count in (1, 3))
     pd.testing.assert_frame_equal(one.edges, three.edges, check_exact=True)

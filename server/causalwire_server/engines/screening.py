@@ -157,8 +157,12 @@ class _Autoregressions:
 
     def residuals(self, fits: _Fits, own_degree: int, shared_degree: int) -> Floats:
         trends, _ = self._projection(own_degree, shared_degree)
-        raw = self._lags[0] - np.einsum("atv,va->tv", self._lags[1:], fits.coefficients)
-        return np.where(self._complete, trends.remove(raw), 0)
+        weights = np.vstack([np.ones(len(fits.left)), -fits.coefficients.T])
+        residuals = trends.remove(
+            np.einsum("atv,av->tv", self._lags, np.ascontiguousarray(weights))
+        )
+        residuals[~self._complete] = 0
+        return residuals
 
 
 def _degree_called_for(fits_by_degree: list[_Fits]) -> tuple[int, Flags]:

@@ -24,7 +24,7 @@ from causalwire_server.engines.regression import (
     Regression,
 )
 
-_TARGETS_PER_BLOCK = 128
+_TARGETS_PER_BLOCK = 256
 _CALIBRATION_ROUNDS = 2
 # Diagnostics read the latest rows only, since all residuals would cost as much as the fit.
 DIAGNOSED_ROWS = slice(-1000, None)

@@ -89,7 +89,8 @@ def make_plan(
     # An offset or a trend term biases a short series more than another predictor does.
     load = guarded * (predictors + 2 * trends.rank) / len(rows)
     distortion = load * screening.memory[problem.sources]
-    to_pad = distortion > _DISTORTION_TO_PAD
+    # A short memory costs less power to allow for by shrinking, however large the load.
+    to_pad = (distortion > _DISTORTION_TO_PAD) & (screening.memory[problem.sources] > 1)
     deeper_rows = timeline.rows(lags + 1)
     spent = len(rows) - len(deeper_rows) + to_pad.sum() + _has_other_targets(problem)
     to_pad &= freedom - spent >= max(5, freedom / 4)
