@@ -21,7 +21,8 @@ class Pool:
         self.cores = cores
         self._max_calls = cores + max_queued
         self._call_count = 0
-        self._idle: asyncio.Queue[Worker] = asyncio.Queue()
+        # The worker that ran last has the warmest caches.
+        self._idle: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()
         self._busy: list[Worker] = []
         self._keepers: list[asyncio.Task[None]] = []
         # The event loop holds tasks only weakly, and these may outlive their calls.

@@ -25,6 +25,8 @@ _ONE_THREAD_EACH = dict.fromkeys(
     ),
     "1",
 )
+# Left to itself, glibc keeps the memory of a worker's largest job.
+_RETURN_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**23), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
 _SECONDS_TO_STOP = 0.7
 
 
@@ -55,7 +57,10 @@ class Worker:
                 *(sys.executable, "-P", "-m", f"{__package__}.worker_main", *map(str, descriptors)),
                 stdin=asyncio.subprocess.PIPE,
                 pass_fds=descriptors,
-                env=os.environ | _ONE_THREAD_EACH | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=_RETURN_MEMORY
+                | os.environ
+                | _ONE_THREAD_EACH
+                | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,
             )
             return cls(process, streams, protocol.Controls(shared.fileno()))
