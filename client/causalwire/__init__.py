@@ -18,7 +18,7 @@ from causalwire.errors import (
     Unavailable,
 )
 from causalwire.notes import Note, Progress
-from causalwire.options import Auto, Granger, Options
+from causalwire.options import DBN, Auto, FModel, Granger, Options
 from causalwire.version import __version__
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ else:
 
 
 __all__ = [
+    "DBN",
     "Auto",
     "Cancelled",
     "Categories",
@@ -60,6 +61,7 @@ __all__ = [
     "Dataset",
     "DeadlineExceeded",
     "Error",
+    "FModel",
     "Granger",
     "Graph",
     "InternalError",

@@ -31,6 +31,15 @@ def fraction(name: str, value: Any) -> float:
     return float(value)
 
 
+def number(least: float, most: float) -> Check:
+    def check(name: str, value: Any) -> float:
+        if not (_is_number(value) and least <= value <= most):
+            _refuse(name, value, f"a number from {least:g} to {most:g}")
+        return float(value)
+
+    return check
+
+
 def positive_number(name: str, value: Any) -> float:
     if not (_is_number(value) and 0 < value < float("inf")):
         _refuse(name, value, "a finite number above 0")

@@ -5,7 +5,7 @@ text and its conversion to and from the wire all derive from that declaration.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, ClassVar, Literal, NamedTuple, TypedDict, TypeVar, get_args
 
 from causalwire import checks
@@ -15,6 +15,7 @@ from causalwire.notes import Progress, listing
 _Value = TypeVar("_Value")
 
 GrangerMethod = Literal["conditional"]
+DBNModel = Literal["linear", "nonlinear", "discrete"]
 
 
 class Pair(NamedTuple):
@@ -22,6 +23,14 @@ class Pair(NamedTuple):
 
     source: str
     target: str
+
+
+class PriorEdge(NamedTuple):
+    """The probability of an edge before the data are seen."""
+
+    source: str
+    target: str
+    probability: float
 
 
 def option(default: _Value, check: checks.Check, help: str) -> _Value:
@@ -77,7 +86,84 @@ class Granger(Engine):
     )
 
 
-ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Auto, Granger)}
+@dataclass(frozen=True)
+class BayesianEngine(Engine):
+    """The options of the engines that average over each target's parents."""
+
+    lags: int | None = option(None, *_LAGS)
+    _: KW_ONLY
+    prior: tuple[PriorEdge, ...] = option(
+        (),
+        checks.rows_of(PriorEdge, checks.number(0, 1)),
+        "Probabilities of edges before the data are seen. The rest are learnt.",
+    )
+    hubs: bool | None = option(
+        None, checks.flag, "Whether a few regulators have most edges. Default: judged by evidence."
+    )
+    levels: int | None = option(
+        None,
+        checks.whole_number(2, 16),
+        "How many levels a discrete model cuts numbers into. Default: chosen from the data.",
+    )
+    parameters: bool = option(
+        False, checks.flag, "Also return a fitted model, for predict and to_pgmpy."
+    )
+
+
+@dataclass(frozen=True)
+class DBN(BayesianEngine):
+    """A dynamic Bayesian network: the posterior probability of each edge, from short series."""
+
+    name = "dbn"
+
+    model: DBNModel | None = option(
+        None,
+        checks.one_of(get_args(DBNModel)),
+        "How parents act on a target. Default: judged by evidence.",
+    )
+    _: KW_ONLY
+    power: float | None = option(
+        None,
+        checks.number(0, 1),
+        "The power that steadies the variance: 1 for none, 0.5 for the square root, 0 for the "
+        "logarithm. Default: judged by evidence.",
+    )
+    stimulus: float | None = option(
+        None,
+        checks.number(0, 1e300),
+        "How long a stimulus to unknown variables lasts from the start of each series, in the "
+        "data's unit of time; 0 for none. Default: judged by evidence.",
+    )
+    decay: float | None = option(
+        None,
+        checks.number(0, 1),
+        "The share of a disturbance that every variable loses in a typical step. Default: fitted "
+        "for each.",
+    )
+    measurement_noise: bool | None = option(
+        None, checks.flag, "Whether values are measured with error. Default: judged by evidence."
+    )
+    offsets: bool | None = option(
+        None,
+        checks.flag,
+        "Whether each series has levels of its own. Default: judged by evidence.",
+    )
+    intervals: bool | None = option(
+        None,
+        checks.flag,
+        "Whether uneven intervals count by their length, or each as one step. Default: judged by "
+        "evidence.",
+    )
+
+
+@dataclass(frozen=True)
+class FModel(BayesianEngine):
+    """Discrete effects that depend on a signed count of their active causes, each with a delay."""
+
+    name = "fmodel"
+
+
+ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Auto, Granger, DBN, FModel)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61usalwire/v1/inference.proto\x12\rcausalwire.v1\"l\n\x0cInferRequest\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x15.causalwire.v1.HeaderH\x00\x12+\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x1a.causalwire.v1.SampleChunkH\x00\x42\x06\n\x04part\"\x9a\x01\n\rInferResponse\x12+\n\x08progress\x18\x01 \x01(\x0b\x32\x17.causalwire.v1.ProgressH\x00\x12)\n\x05\x65\x64ges\x18\x02 \x01(\x0b\x32\x18.causalwire.v1.EdgeBatchH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.causalwire.v1.SummaryH\x00\x42\x06\n\x04part\"f\n\x10InferOnceRequest\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.causalwire.v1.Header\x12+\n\x07samples\x18\x02 \x01(\x0b\x32\x1a.causalwire.v1.SampleChunk\"e\n\x11InferOnceResponse\x12\'\n\x05\x65\x64ges\x18\x01 \x01(\x0b\x32\x18.causalwire.v1.EdgeBatch\x12\'\n\x07summary\x18\x02 \x01(\x0b\x32\x16.causalwire.v1.Summary\"\xb1\x01\n\x06Header\x12\x11\n\tvariables\x18\x01 \x03(\t\x12-\n\ncategories\x18\x02 \x03(\x0b\x32\x19.causalwire.v1.Categories\x12\x15\n\rseries_labels\x18\x03 \x03(\t\x12%\n\x06\x65ngine\x18\x04 \x01(\x0b\x32\x15.causalwire.v1.Engine\x12\'\n\x07options\x18\x05 \x01(\x0b\x32\x16.causalwire.v1.Options\"?\n\nCategories\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\x0e\n\x06levels\x18\x02 \x03(\t\x12\x0f\n\x07ordered\x18\x03 \x01(\x08\"<\n\x0bSampleChunk\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06series\x18\x03 \x03(\x0f\"`\n\x06\x45ngine\x12#\n\x04\x61uto\x18\x01 \x01(\x0b\x32\x13.causalwire.v1.AutoH\x00\x12)\n\x07granger\x18\x02 \x01(\x0b\x32\x16.causalwire.v1.GrangerH\x00\x42\x06\n\x04kind\"\x06\n\x04\x41uto\"\xa0\x01\n\x07Granger\x12\x11\n\x04lags\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12-\n\x06method\x18\x02 \x01(\x0e\x32\x1d.causalwire.v1.Granger.Method\x12\x10\n\x08textbook\x18\x03 \x01(\x08\"8\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x16\n\x12METHOD_CONDITIONAL\x10\x01\x42\x07\n\x05_lags\"\xab\x01\n\x07Options\x12\x10\n\x03\x66\x64r\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nregulators\x18\x02 \x03(\t\x12\x0f\n\x07targets\x18\x03 \x03(\t\x12&\n\tforbidden\x18\x04 \x03(\x0b\x32\x13.causalwire.v1.Pair\x12\x11\n\tall_pairs\x18\x05 \x01(\x08\x12\x10\n\x03top\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\rB\x06\n\x04_fdrB\x06\n\x04_top\"&\n\x04Pair\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"B\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x12\n\ndone_count\x18\x02 \x01(\x03\x12\x13\n\x0btotal_count\x18\x03 \x01(\x03\"\xd8\x01\n\tEdgeBatch\x12\x0e\n\x06source\x18\x01 \x03(\x0f\x12\x0e\n\x06target\x18\x02 \x03(\x0f\x12%\n\x04kind\x18\x03 \x03(\x0e\x32\x17.causalwire.v1.EdgeKind\x12\x0b\n\x03lag\x18\x04 \x03(\x0f\x12\x0c\n\x04sign\x18\x05 \x03(\x0f\x12\x0e\n\x06weight\x18\x06 \x03(\x01\x12\r\n\x05score\x18\x07 \x03(\x01\x12\x12\n\nconfidence\x18\x08 \x03(\x01\x12\x10\n\x08selected\x18\t \x03(\x08\x12$\n\x05\x65xtra\x18\n \x03(\x0b\x32\x15.causalwire.v1.Column\"\xe4\x01\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x04type\x18\x02 \x01(\x0e\x32\x1a.causalwire.v1.Column.Type\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\x12\x10\n\x08integers\x18\x04 \x03(\x0f\x12\r\n\x05\x66lags\x18\x05 \x03(\x08\x12\r\n\x05texts\x18\x06 \x03(\t\"a\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTYPE_NUMBERS\x10\x01\x12\x11\n\rTYPE_INTEGERS\x10\x02\x12\x0e\n\nTYPE_FLAGS\x10\x03\x12\x0e\n\nTYPE_TEXTS\x10\x04\"\x8c\x01\n\x07Summary\x12\x11\n\tvariables\x18\x01 \x03(\t\x12\x12\n\nedge_count\x18\x02 \x01(\x03\x12%\n\x06\x65ngine\x18\x03 \x01(\x0b\x32\x15.causalwire.v1.Engine\x12\"\n\x05notes\x18\x04 \x03(\x0b\x32\x13.causalwire.v1.Note\x12\x0f\n\x07version\x18\x05 \x01(\t\"\"\n\x04Note\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x11\n\x0f\x44\x65scribeRequest\"o\n\x10\x44\x65scribeResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x65ngines\x18\x02 \x03(\t\x12%\n\x06limits\x18\x03 \x01(\x0b\x32\x15.causalwire.v1.Limits\x12\x12\n\ncore_count\x18\x04 \x01(\x05\"W\n\x06Limits\x12\x16\n\x0emax_cell_count\x18\x01 \x01(\x03\x12\x1a\n\x12max_variable_count\x18\x02 \x01(\x05\x12\x19\n\x11max_message_bytes\x18\x03 \x01(\x05*q\n\x08\x45\x64geKind\x12\x19\n\x15\x45\x44GE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45\x44GE_KIND_DIRECTED\x10\x01\x12\x18\n\x14\x45\x44GE_KIND_UNDIRECTED\x10\x02\x12\x18\n\x14\x45\x44GE_KIND_BIDIRECTED\x10\x03\x32\xf7\x01\n\x10InferenceService\x12\x46\n\x05Infer\x12\x1b.causalwire.v1.InferRequest\x1a\x1c.causalwire.v1.InferResponse(\x01\x30\x01\x12N\n\tInferOnce\x12\x1f.causalwire.v1.InferOnceRequest\x1a .causalwire.v1.InferOnceResponse\x12K\n\x08\x44\x65scribe\x12\x1e.causalwire.v1.DescribeRequest\x1a\x1f.causalwire.v1.DescribeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61usalwire/v1/inference.proto\x12\rcausalwire.v1\"l\n\x0cInferRequest\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x15.causalwire.v1.HeaderH\x00\x12+\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x1a.causalwire.v1.SampleChunkH\x00\x42\x06\n\x04part\"\x9a\x01\n\rInferResponse\x12+\n\x08progress\x18\x01 \x01(\x0b\x32\x17.causalwire.v1.ProgressH\x00\x12)\n\x05\x65\x64ges\x18\x02 \x01(\x0b\x32\x18.causalwire.v1.EdgeBatchH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.causalwire.v1.SummaryH\x00\x42\x06\n\x04part\"f\n\x10InferOnceRequest\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.causalwire.v1.Header\x12+\n\x07samples\x18\x02 \x01(\x0b\x32\x1a.causalwire.v1.SampleChunk\"e\n\x11InferOnceResponse\x12\'\n\x05\x65\x64ges\x18\x01 \x01(\x0b\x32\x18.causalwire.v1.EdgeBatch\x12\'\n\x07summary\x18\x02 \x01(\x0b\x32\x16.causalwire.v1.Summary\"\xb1\x01\n\x06Header\x12\x11\n\tvariables\x18\x01 \x03(\t\x12-\n\ncategories\x18\x02 \x03(\x0b\x32\x19.causalwire.v1.Categories\x12\x15\n\rseries_labels\x18\x03 \x03(\t\x12%\n\x06\x65ngine\x18\x04 \x01(\x0b\x32\x15.causalwire.v1.Engine\x12\'\n\x07options\x18\x05 \x01(\x0b\x32\x16.causalwire.v1.Options\"?\n\nCategories\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\x0e\n\x06levels\x18\x02 \x03(\t\x12\x0f\n\x07ordered\x18\x03 \x01(\x08\"<\n\x0bSampleChunk\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05times\x18\x02 \x03(\x01\x12\x0e\n\x06series\x18\x03 \x03(\x0f\"\xac\x01\n\x06\x45ngine\x12#\n\x04\x61uto\x18\x01 \x01(\x0b\x32\x13.causalwire.v1.AutoH\x00\x12)\n\x07granger\x18\x02 \x01(\x0b\x32\x16.causalwire.v1.GrangerH\x00\x12!\n\x03\x64\x62n\x18\x03 \x01(\x0b\x32\x12.causalwire.v1.DbnH\x00\x12\'\n\x06\x66model\x18\x04 \x01(\x0b\x32\x15.causalwire.v1.FModelH\x00\x42\x06\n\x04kind\"\x06\n\x04\x41uto\"\xa0\x01\n\x07Granger\x12\x11\n\x04lags\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12-\n\x06method\x18\x02 \x01(\x0e\x32\x1d.causalwire.v1.Granger.Method\x12\x10\n\x08textbook\x18\x03 \x01(\x08\"8\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x16\n\x12METHOD_CONDITIONAL\x10\x01\x42\x07\n\x05_lags\"\xfc\x03\n\x03\x44\x62n\x12\x11\n\x04lags\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x05prior\x18\x02 \x03(\x0b\x32\x18.causalwire.v1.PriorEdge\x12\x11\n\x04hubs\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x13\n\x06levels\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\x12\n\nparameters\x18\x05 \x01(\x08\x12\'\n\x05model\x18\x06 \x01(\x0e\x32\x18.causalwire.v1.Dbn.Model\x12\x12\n\x05power\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x15\n\x08stimulus\x18\x08 \x01(\x01H\x04\x88\x01\x01\x12\x12\n\x05\x64\x65\x63\x61y\x18\t \x01(\x01H\x05\x88\x01\x01\x12\x1e\n\x11measurement_noise\x18\n \x01(\x08H\x06\x88\x01\x01\x12\x14\n\x07offsets\x18\x0b \x01(\x08H\x07\x88\x01\x01\x12\x16\n\tintervals\x18\x0c \x01(\x08H\x08\x88\x01\x01\"Y\n\x05Model\x12\x15\n\x11MODEL_UNSPECIFIED\x10\x00\x12\x10\n\x0cMODEL_LINEAR\x10\x01\x12\x13\n\x0fMODEL_NONLINEAR\x10\x02\x12\x12\n\x0eMODEL_DISCRETE\x10\x03\x42\x07\n\x05_lagsB\x07\n\x05_hubsB\t\n\x07_levelsB\x08\n\x06_powerB\x0b\n\t_stimulusB\x08\n\x06_decayB\x14\n\x12_measurement_noiseB\n\n\x08_offsetsB\x0c\n\n_intervals\"\x9d\x01\n\x06\x46Model\x12\x11\n\x04lags\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\'\n\x05prior\x18\x02 \x03(\x0b\x32\x18.causalwire.v1.PriorEdge\x12\x11\n\x04hubs\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x13\n\x06levels\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\x12\n\nparameters\x18\x05 \x01(\x08\x42\x07\n\x05_lagsB\x07\n\x05_hubsB\t\n\x07_levels\"@\n\tPriorEdge\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\"\xab\x01\n\x07Options\x12\x10\n\x03\x66\x64r\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nregulators\x18\x02 \x03(\t\x12\x0f\n\x07targets\x18\x03 \x03(\t\x12&\n\tforbidden\x18\x04 \x03(\x0b\x32\x13.causalwire.v1.Pair\x12\x11\n\tall_pairs\x18\x05 \x01(\x08\x12\x10\n\x03top\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\rB\x06\n\x04_fdrB\x06\n\x04_top\"&\n\x04Pair\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\"B\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x12\n\ndone_count\x18\x02 \x01(\x03\x12\x13\n\x0btotal_count\x18\x03 \x01(\x03\"\xd8\x01\n\tEdgeBatch\x12\x0e\n\x06source\x18\x01 \x03(\x0f\x12\x0e\n\x06target\x18\x02 \x03(\x0f\x12%\n\x04kind\x18\x03 \x03(\x0e\x32\x17.causalwire.v1.EdgeKind\x12\x0b\n\x03lag\x18\x04 \x03(\x0f\x12\x0c\n\x04sign\x18\x05 \x03(\x0f\x12\x0e\n\x06weight\x18\x06 \x03(\x01\x12\r\n\x05score\x18\x07 \x03(\x01\x12\x12\n\nconfidence\x18\x08 \x03(\x01\x12\x10\n\x08selected\x18\t \x03(\x08\x12$\n\x05\x65xtra\x18\n \x03(\x0b\x32\x15.causalwire.v1.Column\"\xe4\x01\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x04type\x18\x02 \x01(\x0e\x32\x1a.causalwire.v1.Column.Type\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\x12\x10\n\x08integers\x18\x04 \x03(\x0f\x12\r\n\x05\x66lags\x18\x05 \x03(\x08\x12\r\n\x05texts\x18\x06 \x03(\t\"a\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTYPE_NUMBERS\x10\x01\x12\x11\n\rTYPE_INTEGERS\x10\x02\x12\x0e\n\nTYPE_FLAGS\x10\x03\x12\x0e\n\nTYPE_TEXTS\x10\x04\"\x8c\x01\n\x07Summary\x12\x11\n\tvariables\x18\x01 \x03(\t\x12\x12\n\nedge_count\x18\x02 \x01(\x03\x12%\n\x06\x65ngine\x18\x03 \x01(\x0b\x32\x15.causalwire.v1.Engine\x12\"\n\x05notes\x18\x04 \x03(\x0b\x32\x13.causalwire.v1.Note\x12\x0f\n\x07version\x18\x05 \x01(\t\"\"\n\x04Note\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x11\n\x0f\x44\x65scribeRequest\"o\n\x10\x44\x65scribeResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x65ngines\x18\x02 \x03(\t\x12%\n\x06limits\x18\x03 \x01(\x0b\x32\x15.causalwire.v1.Limits\x12\x12\n\ncore_count\x18\x04 \x01(\x05\"W\n\x06Limits\x12\x16\n\x0emax_cell_count\x18\x01 \x01(\x03\x12\x1a\n\x12max_variable_count\x18\x02 \x01(\x05\x12\x19\n\x11max_message_bytes\x18\x03 \x01(\x05*q\n\x08\x45\x64geKind\x12\x19\n\x15\x45\x44GE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45\x44GE_KIND_DIRECTED\x10\x01\x12\x18\n\x14\x45\x44GE_KIND_UNDIRECTED\x10\x02\x12\x18\n\x14\x45\x44GE_KIND_BIDIRECTED\x10\x03\x32\xf7\x01\n\x10InferenceService\x12\x46\n\x05Infer\x12\x1b.causalwire.v1.InferRequest\x1a\x1c.causalwire.v1.InferResponse(\x01\x30\x01\x12N\n\tInferOnce\x12\x1f.causalwire.v1.InferOnceRequest\x1a .causalwire.v1.InferOnceResponse\x12K\n\x08\x44\x65scribe\x12\x1e.causalwire.v1.DescribeRequest\x1a\x1f.causalwire.v1.DescribeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'causalwire.v1.inference_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EDGEKIND']._serialized_start=2230
-  _globals['_EDGEKIND']._serialized_end=2343
+  _globals['_EDGEKIND']._serialized_start=3044
+  _globals['_EDGEKIND']._serialized_end=3157
   _globals['_INFERREQUEST']._serialized_start=48
   _globals['_INFERREQUEST']._serialized_end=156
   _globals['_INFERRESPONSE']._serialized_start=159
@@ -47,36 +47,44 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CATEGORIES']._serialized_end=765
   _globals['_SAMPLECHUNK']._serialized_start=767
   _globals['_SAMPLECHUNK']._serialized_end=827
-  _globals['_ENGINE']._serialized_start=829
-  _globals['_ENGINE']._serialized_end=925
-  _globals['_AUTO']._serialized_start=927
-  _globals['_AUTO']._serialized_end=933
-  _globals['_GRANGER']._serialized_start=936
-  _globals['_GRANGER']._serialized_end=1096
-  _globals['_GRANGER_METHOD']._serialized_start=1031
-  _globals['_GRANGER_METHOD']._serialized_end=1087
-  _globals['_OPTIONS']._serialized_start=1099
-  _globals['_OPTIONS']._serialized_end=1270
-  _globals['_PAIR']._serialized_start=1272
-  _globals['_PAIR']._serialized_end=1310
-  _globals['_PROGRESS']._serialized_start=1312
-  _globals['_PROGRESS']._serialized_end=1378
-  _globals['_EDGEBATCH']._serialized_start=1381
-  _globals['_EDGEBATCH']._serialized_end=1597
-  _globals['_COLUMN']._serialized_start=1600
-  _globals['_COLUMN']._serialized_end=1828
-  _globals['_COLUMN_TYPE']._serialized_start=1731
-  _globals['_COLUMN_TYPE']._serialized_end=1828
-  _globals['_SUMMARY']._serialized_start=1831
-  _globals['_SUMMARY']._serialized_end=1971
-  _globals['_NOTE']._serialized_start=1973
-  _globals['_NOTE']._serialized_end=2007
-  _globals['_DESCRIBEREQUEST']._serialized_start=2009
-  _globals['_DESCRIBEREQUEST']._serialized_end=2026
-  _globals['_DESCRIBERESPONSE']._serialized_start=2028
-  _globals['_DESCRIBERESPONSE']._serialized_end=2139
-  _globals['_LIMITS']._serialized_start=2141
-  _globals['_LIMITS']._serialized_end=2228
-  _globals['_INFERENCESERVICE']._serialized_start=2346
-  _globals['_INFERENCESERVICE']._serialized_end=2593
+  _globals['_ENGINE']._serialized_start=830
+  _globals['_ENGINE']._serialized_end=1002
+  _globals['_AUTO']._serialized_start=1004
+  _globals['_AUTO']._serialized_end=1010
+  _globals['_GRANGER']._serialized_start=1013
+  _globals['_GRANGER']._serialized_end=1173
+  _globals['_GRANGER_METHOD']._serialized_start=1108
+  _globals['_GRANGER_METHOD']._serialized_end=1164
+  _globals['_DBN']._serialized_start=1176
+  _globals['_DBN']._serialized_end=1684
+  _globals['_DBN_MODEL']._serialized_start=1485
+  _globals['_DBN_MODEL']._serialized_end=1574
+  _globals['_FMODEL']._serialized_start=1687
+  _globals['_FMODEL']._serialized_end=1844
+  _globals['_PRIOREDGE']._serialized_start=1846
+  _globals['_PRIOREDGE']._serialized_end=1910
+  _globals['_OPTIONS']._serialized_start=1913
+  _globals['_OPTIONS']._serialized_end=2084
+  _globals['_PAIR']._serialized_start=2086
+  _globals['_PAIR']._serialized_end=2124
+  _globals['_PROGRESS']._serialized_start=2126
+  _globals['_PROGRESS']._serialized_end=2192
+  _globals['_EDGEBATCH']._serialized_start=2195
+  _globals['_EDGEBATCH']._serialized_end=2411
+  _globals['_COLUMN']._serialized_start=2414
+  _globals['_COLUMN']._serialized_end=2642
+  _globals['_COLUMN_TYPE']._serialized_start=2545
+  _globals['_COLUMN_TYPE']._serialized_end=2642
+  _globals['_SUMMARY']._serialized_start=2645
+  _globals['_SUMMARY']._serialized_end=2785
+  _globals['_NOTE']._serialized_start=2787
+  _globals['_NOTE']._serialized_end=2821
+  _globals['_DESCRIBEREQUEST']._serialized_start=2823
+  _globals['_DESCRIBEREQUEST']._serialized_end=2840
+  _globals['_DESCRIBERESPONSE']._serialized_start=2842
+  _globals['_DESCRIBERESPONSE']._serialized_end=2953
+  _globals['_LIMITS']._serialized_start=2955
+  _globals['_LIMITS']._serialized_end=3042
+  _globals['_INFERENCESERVICE']._serialized_start=3160
+  _globals['_INFERENCESERVICE']._serialized_end=3407
 # @@protoc_insertion_point(module_scope)

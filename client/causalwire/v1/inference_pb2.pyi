@@ -86,12 +86,16 @@ class SampleChunk(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ..., times: _Optional[_Iterable[float]] = ..., series: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Engine(_message.Message):
-    __slots__ = ("auto", "granger")
+    __slots__ = ("auto", "granger", "dbn", "fmodel")
     AUTO_FIELD_NUMBER: _ClassVar[int]
     GRANGER_FIELD_NUMBER: _ClassVar[int]
+    DBN_FIELD_NUMBER: _ClassVar[int]
+    FMODEL_FIELD_NUMBER: _ClassVar[int]
     auto: Auto
     granger: Granger
-    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ...) -> None: ...
+    dbn: Dbn
+    fmodel: FModel
+    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ...) -> None: ...
 
 class Auto(_message.Message):
     __slots__ = ()
@@ -112,6 +116,68 @@ class Granger(_message.Message):
     method: Granger.Method
     textbook: bool
     def __init__(self, lags: _Optional[int] = ..., method: _Optional[_Union[Granger.Method, str]] = ..., textbook: bool = ...) -> None: ...
+
+class Dbn(_message.Message):
+    __slots__ = ("lags", "prior", "hubs", "levels", "parameters", "model", "power", "stimulus", "decay", "measurement_noise", "offsets", "intervals")
+    class Model(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        MODEL_UNSPECIFIED: _ClassVar[Dbn.Model]
+        MODEL_LINEAR: _ClassVar[Dbn.Model]
+        MODEL_NONLINEAR: _ClassVar[Dbn.Model]
+        MODEL_DISCRETE: _ClassVar[Dbn.Model]
+    MODEL_UNSPECIFIED: Dbn.Model
+    MODEL_LINEAR: Dbn.Model
+    MODEL_NONLINEAR: Dbn.Model
+    MODEL_DISCRETE: Dbn.Model
+    LAGS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    HUBS_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    POWER_FIELD_NUMBER: _ClassVar[int]
+    STIMULUS_FIELD_NUMBER: _ClassVar[int]
+    DECAY_FIELD_NUMBER: _ClassVar[int]
+    MEASUREMENT_NOISE_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_FIELD_NUMBER: _ClassVar[int]
+    INTERVALS_FIELD_NUMBER: _ClassVar[int]
+    lags: int
+    prior: _containers.RepeatedCompositeFieldContainer[PriorEdge]
+    hubs: bool
+    levels: int
+    parameters: bool
+    model: Dbn.Model
+    power: float
+    stimulus: float
+    decay: float
+    measurement_noise: bool
+    offsets: bool
+    intervals: bool
+    def __init__(self, lags: _Optional[int] = ..., prior: _Optional[_Iterable[_Union[PriorEdge, _Mapping]]] = ..., hubs: bool = ..., levels: _Optional[int] = ..., parameters: bool = ..., model: _Optional[_Union[Dbn.Model, str]] = ..., power: _Optional[float] = ..., stimulus: _Optional[float] = ..., decay: _Optional[float] = ..., measurement_noise: bool = ..., offsets: bool = ..., intervals: bool = ...) -> None: ...
+
+class FModel(_message.Message):
+    __slots__ = ("lags", "prior", "hubs", "levels", "parameters")
+    LAGS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    HUBS_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    lags: int
+    prior: _containers.RepeatedCompositeFieldContainer[PriorEdge]
+    hubs: bool
+    levels: int
+    parameters: bool
+    def __init__(self, lags: _Optional[int] = ..., prior: _Optional[_Iterable[_Union[PriorEdge, _Mapping]]] = ..., hubs: bool = ..., levels: _Optional[int] = ..., parameters: bool = ...) -> None: ...
+
+class PriorEdge(_message.Message):
+    __slots__ = ("source", "target", "probability")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    target: str
+    probability: float
+    def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
 
 class Options(_message.Message):
     __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed")

@@ -27,6 +27,8 @@ def prepare(job: Job) -> Problem:
         ends = forbidden.reshape(-1, 2)
         ends = ends[np.isin(ends[:, 0], sources) & np.isin(ends[:, 1], targets)]
         allowed[np.searchsorted(sources, ends[:, 0]), np.searchsorted(targets, ends[:, 1])] = False
+    if prior := getattr(job.engine, "prior", ()):
+        locate((name for edge in prior for name in edge[:2]), position, "prior")
     if not allowed.any():
         raise InvalidInput(
             "regulators, targets and forbidden leave no pair of different variables to score. "

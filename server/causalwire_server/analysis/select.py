@@ -1,6 +1,9 @@
 """From an engine's scores to the edge table that the caller asked for."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from causalwire.call import Job
 from causalwire.graph import DIRECTED, EDGE_COLUMNS, Columns, Graph
@@ -28,10 +31,17 @@ def to_graph(scores: Scores, job: Job) -> Graph:
         name: found.pop(name).astype(kind, copy=False) for name, kind in EDGE_COLUMNS.items()
     }
 
+    columns |= {name: _widened(column) for name, column in found.items()}
+
     notes = list(problem.notes)
     if not selected.any():
         notes.append(_why_empty(scores))
-    return Graph(job.dataset.variables, columns | found, notes, scores.engine, options)
+    return Graph(job.dataset.variables, columns, notes, scores.engine, options)
+
+
+def _widened(column: NDArray[Any]) -> NDArray[Any]:
+    """In the type that the wire gives it, so that embedded and remote graphs are alike."""
+    return column.astype({"f": np.float64, "i": np.int32}.get(column.dtype.kind, column.dtype))
 
 
 def _best_first(scores: Scores, among: Flags, most: int | None) -> tuple[Indices, Indices]:

@@ -69,6 +69,20 @@ class Problem:
             allowed=self.allowed[np.ix_(kept_sources, kept_targets)],
         )
 
+    def by_name(self) -> Self:
+        """With the variables in order of name, so that their given order cannot steer a sampler."""
+        order = np.argsort(self.names)
+        new_index = np.argsort(order)
+        sources, targets = new_index[self.sources], new_index[self.targets]
+        return replace(
+            self,
+            values=self.values.take(order, axis=1),
+            names=tuple(self.names[index] for index in order),
+            sources=np.sort(sources),
+            targets=np.sort(targets),
+            allowed=self.allowed[np.argsort(sources)].take(np.argsort(targets), axis=1),
+        )
+
     def setting_aside(self, variables: Flags, code: str, because: str) -> Self:
         """Drop some variables with a note, or refuse if that leaves nothing to score."""
         if not variables.any():

@@ -1,0 +1,194 @@
+"""Average over the parents of every target, after pilot rounds that learn the priors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from causalwire.notes import Note, counted
+from causalwire.options import PriorEdge
+from causalwire_server.engines.averaging import sparsity
+from causalwire_server.engines.averaging.target import AGREEMENT, Effort
+from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.discovery import select_by_posterior
+from causalwire_server.engines.problem import Floats, Indices, Problem
+
+_MOST_BLOCKS = 500
+# A stated prior of 0 or 1 would leave no room for the data, and no finite score.
+_SUREST_PRIOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Parents:
+    """The posterior of one target. Arrays have one entry for each source.
+
+    Attributes:
+        log_odds: That the source is a parent.
+        by_lag: Shape (sources, lags): the probability that it acts at each lag.
+        sign, weight: Those of its effect, if it is a parent.
+        disagreement: As in `Posterior`.
+    """
+
+    log_odds: Floats
+    by_lag: Floats
+    sign: NDArray[Any]
+    weight: Floats
+    disagreement: float | None
+
+
+class Model(Protocol):
+    """A family of regressions of a target on its parents.
+
+    Attributes:
+        lags: The longest delay that the next round considers.
+    """
+
+    @property
+    def lags(self) -> int: ...
+
+    def parents(
+        self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
+    ) -> Parents:
+        """Average for `problem.targets[target]`. It is called on several threads at once."""
+
+    def learn(self) -> None:
+        """Revise the model's own settings in the light of the pilot round just ended."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """The edge table's columns, with notes, and whether hubs were found."""
+
+    columns: dict[str, NDArray[Any]]
+    notes: list[Note]
+    has_hubs: bool
+
+
+def average_network(
+    problem: Problem,
+    model: Model,
+    efforts: Sequence[Effort],
+    stated: Sequence[PriorEdge],
+    hubs: bool | None,
+    context: Context,
+) -> Network:
+    """Run one round for each of `efforts`. All but the last are pilots."""
+    prior = np.full(
+        problem.allowed.shape, sparsity.first_log_odds(len(problem.sources)), np.float32
+    )
+    pairs, stated_log_odds = _locate(problem, stated)
+    learnable = problem.allowed.copy() if stated else problem.allowed
+    learnable[pairs] = False
+    *pilots, last = efforts
+    notes, has_hubs = [], False
+
+    for number, effort in enumerate(pilots, 1):
+        prior[pairs] = stated_log_odds
+
+        def pilot(target: int, parents: Parents) -> None:
+            prior[:, target] = parents.log_odds - prior[:, target]
+
+        stage = f"Pilot round {number} of {len(pilots)}"
+        _each_target(stage, problem, model, prior, effort, number, pilot, context)
+        learnt = sparsity.learn(prior, learnable, hubs, context)
+        model.learn()
+        has_hubs = learnt.has_hubs
+        hub_clause = ", with a few hubs among the regulators" if has_hubs else ""
+        text = f"The data suggest {learnt.mean_parents:.2g} parents for each target{hub_clause}."
+        notes = [Note("SPARSITY", text)]
+
+    prior[pairs] = stated_log_odds
+    results = _Results(prior, model.lags)
+    _each_target("Averaging over parents", problem, model, prior, last, 0, results.add, context)
+    return Network(results.columns(problem), [*notes, results.note(problem)], has_hubs)
+
+
+def _each_target(
+    stage: str,
+    problem: Problem,
+    model: Model,
+    prior: sparsity.Matrix,
+    effort: Effort,
+    round_number: int,
+    collect: Callable[[int, Parents], None],
+    context: Context,
+) -> None:
+    def run_block(block: slice) -> None:
+        for target in range(block.start, block.stop):
+            rng = np.random.default_rng([problem.seed, round_number, target])
+            log_odds = np.where(problem.allowed[:, target], prior[:, target].astype(float), -np.inf)
+            parents = model.parents(target, log_odds, effort, rng)
+            context.check()
+            collect(target, parents)
+
+    count = len(problem.targets)
+    context.map(stage, run_block, blocks(count, max(2, count // _MOST_BLOCKS)))
+
+
+def _locate(
+    problem: Problem, stated: Sequence[PriorEdge]
+) -> tuple[tuple[Indices, Indices], Floats]:
+    """The stated edges that are among the problem's pairs, and their log odds."""
+    sources, targets = (
+        {problem.names[variable]: position for position, variable in enumerate(variables)}
+        for variables in (problem.sources, problem.targets)
+    )
+    edges = [edge for edge in stated if edge.source in sources and edge.target in targets]
+    rows = np.array([sources[edge.source] for edge in edges], np.intp)
+    columns = np.array([targets[edge.target] for edge in edges], np.intp)
+    probabilities = np.array([edge.probability for edge in edges], float)
+    return (rows, columns), logit(probabilities.clip(_SUREST_PRIOR, 1 - _SUREST_PRIOR))
+
+
+class _Results:
+    """The last round's posteriors, in single precision: a genome has tens of millions of pairs."""
+
+    def __init__(self, spent_prior: sparsity.Matrix, lags: int) -> None:
+        shape = spent_prior.shape
+        self._score = spent_prior
+        self._weight = np.empty(shape, np.float32, order="F")
+        self._sign = np.empty(shape, np.int8, order="F")
+        self._lag = np.empty(shape, np.int16, order="F")
+        self._by_lag = np.empty((*shape, lags if lags > 1 else 0), np.float32, order="F")
+        self._disagreement = np.full(shape[1], np.nan)
+
+    def add(self, target: int, parents: Parents) -> None:
+        self._score[:, target] = parents.log_odds
+        self._weight[:, target], self._sign[:, target] = parents.weight, parents.sign
+        self._lag[:, target] = parents.by_lag.argmax(axis=1) + 1
+        self._by_lag[:, target] = parents.by_lag[:, : self._by_lag.shape[2]]
+        if parents.disagreement is not None:
+            self._disagreement[target] = parents.disagreement
+
+    def columns(self, problem: Problem) -> dict[str, NDArray[Any]]:
+        confidence = expit(self._score)
+        return {
+            "lag": self._lag,
+            "sign": self._sign,
+            "weight": self._weight,
+            "score": self._score,
+            "confidence": confidence,
+            "selected": select_by_posterior(confidence, problem.allowed, problem.fdr),
+            **{
+                f"lag_{lag + 1}_probability": self._by_lag[:, :, lag]
+                for lag in range(self._by_lag.shape[2])
+            },
+        }
+
+    def note(self, problem: Problem) -> Note:
+        if np.isnan(self._disagreement).all():
+            return Note("EXACT", "Every set of parents was enumerated, so nothing was sampled.")
+        unsettled = self._disagreement > AGREEMENT
+        if not unsettled.any():
+            text = f"Two chains agree within {AGREEMENT} on the confidence of every edge."
+            return Note("CONVERGED", f"The parents were sampled. {text}")
+        return Note(
+            "NOT_CONVERGED",
+            f"For {counted(int(unsettled.sum()), 'target')} "
+            f"({problem.listing(problem.targets[unsettled])}), two chains of the longest length "
+            f"still differ by up to {np.nanmax(self._disagreement):.2f} on the confidence of an "
+            "edge. Naming fewer regulators or targets allows longer chains.",
+        )
