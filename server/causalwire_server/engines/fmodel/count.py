@@ -1,0 +1,23 @@
+"""F: how many causes push a target up, less how many push it down."""
+
+import numpy as np
+
+from causalwire_server.engines.discrete.levels import MISSING, Codes
+from causalwire_server.engines.problem import Indices
+
+
+def activity(codes: Codes, level_counts: Indices) -> Codes:
+    """+1 in the upper half of a variable's levels, -1 in the lower, 0 in the middle or if missing.
+
+    `codes` has shape (rows, variables).
+    """
+    side = np.sign(2 * codes.astype(np.int16) - (level_counts - 1).astype(np.int16))
+    return np.where(codes == MISSING, 0, side).astype(np.int8)
+
+
+def signed_count(codes: Codes, level_counts: Indices, signs: Indices) -> Indices:
+    """F for each row of `codes`, which has a column for each cause at its own delay.
+
+    With n causes, F lies between -n and n.
+    """
+    return activity(codes, level_counts) @ signs.astype(np.int64)
