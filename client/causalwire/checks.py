@@ -1,7 +1,7 @@
 """Checks of option values. Each returns the value in plain form, or says what it must be."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -20,7 +20,8 @@ def _is_number(value: object, kind: type = Real) -> bool:
 
 
 def flag(name: str, value: Any) -> bool:
-    if value not in (True, False):
+    # An array would be compared cell by cell.
+    if not isinstance(value, Hashable) or value not in {True, False}:
         _refuse(name, value, "True or False")
     return bool(value)
 
@@ -57,7 +58,7 @@ def whole_number(least: int, most: int = 2**31 - 1) -> Check:
 
 def one_of(choices: Sequence[str]) -> Check:
     def check(name: str, value: Any) -> str:
-        if value not in choices:
+        if not isinstance(value, str) or value not in choices:
             _refuse(name, value, f"one of {listing(choices)}")
         return str(value)
 

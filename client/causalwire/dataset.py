@@ -1,7 +1,7 @@
 """A checked table of measurements, in the one shape that the wire and the engines take."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted, listing
+
+# Rows that rise in time for this long on average were not shuffled.
+_LONG_RUN = 5
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,12 @@ class Dataset:
             text = f"The times start over, so the rows are {len(self.series_labels)} series."
             self.notes.append(Note("TIME_RESTARTS", text))
         self.values, self.times = table.values, table.times
-        self._sort_rows()
+        self._sort_rows(has_series=table.series is not None)
 
-    def _sort_rows(self) -> None:
+    def _sort_rows(self, has_series: bool) -> None:
         keys = (self.series,) if self.times is None else (self.times, self.series)
         order = np.lexsort(keys)
+        given_times = self.times
         if (np.diff(order) < 0).any():
             self.values, self.series = self.values[order], self.series[order]
             self.times = None if self.times is None else self.times[order]
@@ -107,6 +111,12 @@ class Dataset:
                 "apart with the series option; otherwise remove or average one of them.",
                 "REPEATED_TIME",
             )
+        # Series may take turns row by row: only a move within one series changes its meaning.
+        if ((np.diff(order) < 0) & (np.diff(self.series) == 0)).any():
+            if given_times is not None and not has_series:
+                _refuse_overlapping_runs(given_times)
+            text = "The rows were not in order of time, so they were sorted."
+            self.notes.append(Note("ROWS_SORTED", text))
 
     def __str__(self) -> str:
         return (
@@ -138,17 +148,40 @@ def check_variables(variables: Sequence[str]) -> None:
         )
 
 
-def _check_values(table: Table) -> None:
-    if not len(table.values):
-        raise InvalidInput("The data have no rows. Give one row per time point.", "TOO_FEW_POINTS")
-    infinite = np.isinf(table.values)
+def check_finite(
+    values: NDArray[np.float64], variables: Sequence[str], place: Callable[[int], str]
+) -> None:
+    """Refuse an infinity. `place` words a row's place from its index."""
+    infinite = np.isinf(values)
     if infinite.any():
         row, column = np.argwhere(infinite)[0]
         raise InvalidInput(
-            f"Variable {table.variables[column]!r} is infinite in row {row + 1}. Replace the value "
+            f"Variable {variables[column]!r} is infinite in {place(row)}. Replace the value "
             "or mark it as missing; the logarithm of zero is a common cause.",
             "INFINITE_VALUE",
         )
+
+
+def _refuse_overlapping_runs(times: NDArray[np.float64]) -> None:
+    """Refuse to interleave what look like separate series. Blocks that are out of order pass."""
+    starts = np.flatnonzero(np.diff(times, prepend=np.inf) < 0)
+    if len(times) < _LONG_RUN * len(starts):
+        return
+    runs = np.searchsorted(starts, np.argsort(times), side="right")
+    # A misplaced row or block makes sorting switch runs twice; interleaving does so throughout.
+    if np.count_nonzero(np.diff(runs)) > max(2 * len(starts), _LONG_RUN):
+        raise InvalidInput(
+            f"The rows form {len(starts):,} runs that overlap in time; the second starts in row "
+            f"{starts[1] + 1}. If they are separate series, name the column that tells them apart "
+            "with the series option (--series). If they are one, sort the rows by time.",
+            "OVERLAPPING_TIMES",
+        )
+
+
+def _check_values(table: Table) -> None:
+    if not len(table.values):
+        raise InvalidInput("The data have no rows. Give one row per time point.", "TOO_FEW_POINTS")
+    check_finite(table.values, table.variables, lambda row: f"row {row + 1}")
     if table.times is not None and not np.isfinite(table.times).all():
         raise InvalidInput(
             f"The time in row {np.argmin(np.isfinite(table.times)) + 1} is missing or infinite. "

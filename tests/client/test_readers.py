@@ -45,6 +45,7 @@ def test_saved_forms_give_the_clean_table(write, form):
         ("a,b\n1,2\n\n3\n", "Line 4 has 1 cell"),
         ("a,b\n1,2\n3,4,5\n", "Line 3 has 3 cells"),
         ("a,b\n1,2\n\n3,4\n5,x\n7,8\n", "'b'.*line 5 has 'x'"),
+        ("a,b\n1,2\n\n3,inf\n", "'b' is infinite in line 4"),
         ('a,b\n1,"2\n3,4\n', "Line 2.*quotation"),
         ("0.5,1.5\n2,3\n", "Add a header"),
         ("yes,no\nno,no\nyes,yes\n", "Add a header"),

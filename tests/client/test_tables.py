@@ -133,3 +133,51 @@ def test_anndata_takes_only_its_axes_from_obs():
 def test_refusals_name_the_cause(data, message):
     with pytest.raises(cw.InvalidInput, match=message):
         cw.Dataset(data)
+
+
+def noise_with(**axes):
+    values = np.random.default_rng(0).normal(size=(300, 2))
+    return pd.DataFrame(values, columns=["a", "b"]).assign(**axes)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [np.r_[0:150, np.arange(150) + 0.5], np.r_[0:100, 50.3:150, 20.6:120]],
+)
+def test_runs_that_overlap_in_time_are_not_interleaved(times):
+    with pytest.raises(cw.InvalidInput, match=r"overlap in time.*series option"):
+        cw.Dataset(noise_with(Time=times))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.random.default_rng(0).permutation(300),
+        np.arange(300)[::-1],
+        np.r_[150:300, 0:150],
+        np.r_[0:100, 101:300, 100],
+    ],
+)
+def test_sorting_by_time_is_noted(times):
+    data = cw.Dataset(noise_with(Time=times))
+    assert_array_equal(data.times, np.arange(300))
+    assert "ROWS_SORTED" in {note.code for note in data.notes}
+
+
+@pytest.mark.parametrize(
+    ("slow", "fast", "period"), [("Day", "Hour", 24), ("Year", "Month", 12), ("Day", "Time", 24)]
+)
+def test_a_time_split_over_two_columns_is_refused(slow, fast, period):
+    frame = noise_with(**{slow: np.arange(300) // period, fast: np.arange(300) % period})
+    with pytest.raises(cw.InvalidInput, match=f"'{slow}' and '{fast}'") as caught:
+        cw.Dataset(frame)
+    assert caught.value.reason == "AMBIGUOUS_COLUMN"
+    assert cw.Dataset(frame, series=slow).variables == ("a", "b")
+
+
+@pytest.mark.parametrize("value", [np.array([1, 0]), pd.Series([True]), [True], "yes", pd.NA])
+def test_an_option_of_the_wrong_type_is_refused(value):
+    with pytest.raises(cw.InvalidInput, match="all_pairs must be True or False"):
+        cw.infer(AB, all_pairs=value)
+    with pytest.raises(cw.InvalidInput, match="method must be one of"):
+        cw.Granger(method=value)

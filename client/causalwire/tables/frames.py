@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causalwire.dataset import Categories, Table
+from causalwire.dataset import Categories, Table, check_finite
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
 from causalwire.tables.axes import SERIES, TIME, holds_dates, read_series, read_times
@@ -39,6 +39,7 @@ def from_frame(
         raise _rows_have_names(f"Column {frame.columns[0]!r}", frame.iloc[:2, 0])
     columns.drop_row_numbers()
     values, variables, categories = columns.take_variables(has_times=times is not None)
+    check_finite(values, variables, place)
     notes = columns.notes
     for levels in [labels, *(each.levels for each in categories.values())]:
         if alike := lookalikes(levels):
@@ -87,8 +88,28 @@ class _Columns:
         if position is None:
             return None
         if given is None:
+            self._refuse_split_time(position)
             self.notes.append(Note("TIME_COLUMN", f"{self._title(position)} is taken as the time."))
         return read_times(self._take(position), self._place)
+
+    def _refuse_split_time(self, position: int) -> None:
+        """Refuse a time such as Hour that starts over just where another, such as Day, moves on."""
+        if self._kinds[position] not in "iuf":
+            return
+        restarts = self._changes(position) < 0
+        for other in TIME.doubtful_columns(self._names) if restarts.any() else []:
+            if other in self._left and self._kinds[other] in "iuf":
+                changes = self._changes(other)
+                if (changes[restarts] > 0).any() and not changes[~restarts].any():
+                    raise InvalidInput(
+                        f"{listing([self._names[other], self._names[position]])} each hold a part "
+                        "of the time. Combine them into one column; or, if the first tells "
+                        "separate series apart, name it with the series option (--series).",
+                        "AMBIGUOUS_COLUMN",
+                    )
+
+    def _changes(self, position: int) -> NDArray[np.float64]:
+        return np.diff(self._column(position).to_numpy(np.float64, na_value=np.nan))
 
     def _time_by_content(self) -> int | None:
         for position in self._left:
@@ -96,7 +117,7 @@ class _Columns:
                 return position
         for position in TIME.doubtful_columns(self._names):
             if position in self._left and self._kinds[position] in "iuf":
-                rises = np.diff(self._column(position).to_numpy(np.float64, na_value=np.nan)) > 0
+                rises = self._changes(position) > 0
                 if rises.sum() >= 0.75 * rises.size:
                     return position
         return None
