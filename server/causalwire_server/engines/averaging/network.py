@@ -30,6 +30,7 @@ class Parents:
         by_lag: Shape (sources, lags): the probability that it acts at each lag.
         sign, weight: Those of its effect, if it is a parent.
         disagreement: As in `Posterior`.
+        lag: The strongest lag, where that is not simply the most probable one.
     """
 
     log_odds: Floats
@@ -37,6 +38,7 @@ class Parents:
     sign: NDArray[Any]
     weight: Floats
     disagreement: float | None
+    lag: Indices | None = None
 
 
 class Model(Protocol):
@@ -158,7 +160,9 @@ class _Results:
     def add(self, target: int, parents: Parents) -> None:
         self._score[:, target] = parents.log_odds
         self._weight[:, target], self._sign[:, target] = parents.weight, parents.sign
-        self._lag[:, target] = parents.by_lag.argmax(axis=1) + 1
+        self._lag[:, target] = (
+            parents.by_lag.argmax(axis=1) + 1 if parents.lag is None else parents.lag
+        )
         self._by_lag[:, target] = parents.by_lag[:, : self._by_lag.shape[2]]
         if parents.disagreement is not None:
             self._disagreement[target] = parents.disagreement

@@ -1,0 +1,124 @@
+"""The ways in which a source can act: at some lag, through some shape."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from causalwire_server.engines.lagging import Timeline
+from causalwire_server.engines.problem import Floats
+from causalwire_server.engines.scaling import sum_of_squares
+
+# In standard deviations of the source. Radial basis functions fit links that rise and fall again,
+# and sigmoids the saturation that is the rule in gene regulation.
+_RADIAL_CENTRES = np.array([-1.2, 0.0, 1.2])
+_SIGMOID_CENTRES = np.array([-1.5, -0.5, 0.5, 1.5])
+# The straight line comes first.
+SHAPE_COUNT = 1 + len(_RADIAL_CENTRES) + len(_SIGMOID_CENTRES)
+_FAMILY_OF_SHAPE = np.repeat([0, 1, 2], [1, len(_RADIAL_CENTRES), len(_SIGMOID_CENTRES)])
+
+# A longer lag or a curve stays only if it gains this many nats over the whole network.
+_KEEPING_MARGIN = 3.0
+_FITTING_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """Every source's features, and the prior share of each.
+
+    Attributes:
+        lag_shares: For each lag, from 1.
+        shape_shares: For the straight line alone, or for all `SHAPE_COUNT` shapes.
+    """
+
+    lag_shares: Floats
+    shape_shares: Floats
+
+    @classmethod
+    def first(cls, lags: int, curved: bool) -> Self:
+        lag_shares = 1 / np.arange(1, lags + 1)
+        families = np.array([0.4, 0.2, 0.4]) / np.bincount(_FAMILY_OF_SHAPE)
+        return cls(
+            lag_shares / lag_shares.sum(), families[_FAMILY_OF_SHAPE] if curved else np.ones(1)
+        )
+
+    @property
+    def lags(self) -> int:
+        return len(self.lag_shares)
+
+    @property
+    def curved(self) -> bool:
+        return len(self.shape_shares) > 1
+
+    @property
+    def shares(self) -> Floats:
+        """Shape (lags, shapes)."""
+        return np.outer(self.lag_shares, self.shape_shares)
+
+    def features(self, levels: Floats, timeline: Timeline) -> Floats:
+        """Shape (rows, sources, lags, shapes)."""
+        lags = range(1, self.lags + 1)
+        return np.stack(
+            [shapes_of(delayed(levels, timeline, lag), self.curved) for lag in lags], axis=2
+        )
+
+    def learn(self, edges: Floats, may_shorten: bool, may_straighten: bool) -> Self:
+        """Refit the shares to a round's posteriors, and drop lags and curves that earn nothing.
+
+        `edges` has shape (edges, lags, shapes), and each edge's entries sum to its probability.
+        """
+        absent = np.maximum(1 - edges.sum(axis=(1, 2)), 1e-300)
+        factors = edges / self.shares
+        best, best_evidence = self._fitted(factors, absent)
+        simpler = [
+            Dictionary.first(lags, curved)
+            for lags in range(1 if may_shorten else self.lags, self.lags + 1)
+            for curved in sorted({self.curved and not may_straighten, self.curved})
+        ]
+        for candidate in simpler[:-1]:
+            fitted, evidence = candidate._fitted(factors, absent)
+            if evidence > best_evidence - _KEEPING_MARGIN:
+                return replace(self, **vars(fitted))
+        return best
+
+    def _fitted(self, factors: Floats, absent: Floats) -> tuple[Self, float]:
+        """Expectation-maximisation, with the first shares as one edge's worth of prior."""
+        factors = factors[:, : self.lags, : len(self.shape_shares)]
+        fitted, prior = self, Dictionary.first(self.lags, self.curved)
+        for _ in range(_FITTING_STEPS):
+            likelihoods = absent + (factors * fitted.shares).sum(axis=(1, 2))
+            counts = fitted.shares * np.tensordot(1 / likelihoods, factors, 1) + 2 * prior.shares
+            counts /= counts.sum()
+            fitted = replace(self, lag_shares=counts.sum(axis=1), shape_shares=counts.sum(axis=0))
+        return fitted, float(np.log(likelihoods).sum())
+
+
+def delayed(levels: Floats, timeline: Timeline, lag: int) -> Floats:
+    """Each row's level `lag` steps before.
+
+    Before a series' first value stands its expectation given that value, so that a long lag costs
+    no rows and every set of parents is judged on the same ones.
+    """
+    reach = np.minimum(timeline.history, lag)
+    result = levels[np.arange(len(levels)) - reach]
+    if lag > 1:
+        later = timeline.rows(1)
+        products = np.einsum("tv,tv->v", levels[later], levels[later - 1])
+        correlation = (products / np.maximum(sum_of_squares(levels[later]), 1e-12)).clip(-1, 1)
+        early = np.flatnonzero(reach < lag)
+        result[early] *= correlation ** (lag - reach[early, None])
+    return result
+
+
+def shapes_of(levels: Floats, curved: bool) -> Floats:
+    """Shape (rows, variables, shapes). Each curve varies as much as its variable does."""
+    line = levels[..., None]
+    if not curved:
+        return line
+    spread = line.std(axis=0) + 1e-12
+    standard = (line - line.mean(axis=0)) / spread
+    radial = np.exp(-((standard - _RADIAL_CENTRES) ** 2) / 2)
+    curves = np.concatenate([radial, np.tanh(standard - _SIGMOID_CENTRES)], axis=2)
+    curves -= curves.mean(axis=0)
+    curves *= spread / (curves.std(axis=0) + 1e-6)
+    return np.concatenate([line, curves], axis=2)
