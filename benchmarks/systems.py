@@ -76,6 +76,7 @@ def _with_holes(rng, values):
 
 
 _TIME = np.linspace(0, 1, 200)[:, None]
+_STEPS = np.arange(300)[:, None]
 
 # Series with no edge between them: ten variables and 200 steps, unless the name says otherwise.
 UNRELATED = {
@@ -107,4 +108,57 @@ UNRELATED = {
     "random walks with 5% missing": lambda rng: _with_holes(
         rng, rng.normal(size=(200, 10)).cumsum(axis=0)
     ),
+    "5 steep trends of 300 points, 5% missing": lambda rng: _with_holes(
+        rng, rng.normal(size=(300, 5)) + _STEPS
+    ),
+    "5 level shifts in 300 points": lambda rng: (
+        rng.normal(size=(300, 5)) + 5 * (rng.integers(50, 250, 5) < _STEPS)
+    ),
+    "5 exponentials of 300 points, proportional noise": lambda rng: (
+        rng.normal(1, 0.05, (300, 5)) * np.exp(_STEPS * rng.uniform(0.01, 0.03, 5))
+    ),
+    "5 noisy random walks of 300 points": lambda rng: (
+        rng.normal(size=(300, 5)).cumsum(axis=0) + rng.normal(0, 3, (300, 5))
+    ),
+    "5 series of 50 points, 5 variables, one 10 times larger": lambda rng: (
+        rng.normal(size=(5, 50, 5)) * np.array([10, 1, 1, 1, 1])[:, None, None]
+    ),
 }
+
+
+def bump(values):
+    return np.exp(-(values**2) / 2)
+
+
+def nonlinear_toy(rng, steps):
+    """Zou and Feng's five variables with bell-shaped links, on Baccalá and Sameshima's graph.
+
+    The weights of x4 and the noise levels are this project's choice.
+    """
+    weights = coefficients_of([
+        (0, 0, 1, ROOT_2 / 8), (0, 1, 1, 1.2), (0, 2, 1, -1.05), (0, 3, 1, -1.15),
+        (3, 3, 1, ROOT_2 / 5), (4, 3, 1, 1.35), (3, 4, 1, -1.15), (4, 4, 1, ROOT_2 / 4),
+    ])  # fmt: skip
+    values = rng.normal(size=(steps + 20, 5)) * np.sqrt([0.6, 0.5, 0.3, 0.3, 0.6])
+    for step in range(1, len(values)):
+        values[step] += bump(values[step - 1]) @ weights[0]
+    return values[20:], true_edges(weights)
+
+
+def short_linear(rng, size=20, count=4, steps=20):
+    network = sparse_network(rng, size, weights=(0.3, 0.8))
+    series = [autoregression(rng, network, steps) for _ in range(count)]
+    return np.stack(series), true_edges(network)
+
+
+def short_nonlinear(rng, size=20, count=4, steps=20):
+    """Half of the links saturate, and half are bell-shaped."""
+    network = sparse_network(rng, size, weights=(0.3, 0.8))[0]
+    memory, links = np.diag(network), network * (1 - np.eye(size))
+    bells = rng.random(links.shape) < 0.5
+    values = rng.normal(size=(steps + 30, count, size))
+    for step in range(1, len(values)):
+        past = values[step - 1]
+        values[step] += memory * past + 2 * np.tanh(past) @ (links * ~bells)
+        values[step] += 4 * (bump(past) - 0.6) @ (links * bells)
+    return values[30:].transpose(1, 0, 2), true_edges(network[None])

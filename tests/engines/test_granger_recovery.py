@@ -55,7 +55,18 @@ def with_lost_time_points(rng, values):
     )
 
 
-@pytest.mark.parametrize("spoil", [None, with_holes, with_trends, with_lost_time_points])
+def with_level_shifts(rng, values):
+    return values + 8 * (np.arange(300)[:, None] > rng.integers(50, 250, 10))
+
+
+def with_one_loud_series(rng, values):
+    return [values[:100] * 10, values[100:200], values[200:]]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [None, with_holes, with_trends, with_lost_time_points, with_level_shifts, with_one_loud_series],
+)
 def test_sparse_networks(spoil):
     scores = []
     for seed in range(20):

@@ -1,15 +1,16 @@
 """What each variable does on its own: how persistent, trending and heavy-tailed it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import fdtrc
 
-from causalwire_server.engines.lagging import Timeline, starts_of
+from causalwire_server.engines.autoregressions import Autoregressions, Fits
+from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import sum_of_squares
-from causalwire_server.engines.trends import Trends
+from causalwire_server.engines.trends import detrended
 
 _MAX_SHARED_DEGREE = 5
 _MAX_OWN_DEGREE = 3
@@ -19,6 +20,9 @@ _ROWS_PER_TREND_TERM = 12
 _LINE_LEVEL, _CURVE_LEVEL = 0.1, 0.002
 # The 5% points of the Dickey-Fuller statistic, without and with a linear trend.
 _DICKEY_FULLER = (-2.86, -3.41)
+# Trends swamp a variable if they leave less than this share of its variance: sums of squares then
+# lose the noise to rounding. Below the second share, what they leave is itself rounding.
+_SWAMPED, _ROUNDING = 1e-6, 1e-24
 
 
 @dataclass(frozen=True)
@@ -49,27 +53,49 @@ class Screening:
 
 def screen(filled: Floats, observed: Flags, timeline: Timeline) -> Screening:
     """Screen standardised values, whose holes `filled` has stand-ins for."""
-    series_count = len(starts_of(timeline.series))
-    order = 2 if len(timeline.rows(2)) >= max(20, 5 * series_count) else 1
-    rows = timeline.rows(order)
-    # With one usable row per series, an offset for each would leave nothing.
-    has_offsets = len(rows) >= 2 * len(starts_of(timeline.series[rows]))
-    models = _Autoregressions(filled, observed, timeline, rows, order)
+    sizes, trending = np.ones(filled.shape[1]), np.zeros(filled.shape[1], bool)
+    removed = (-1, 0)
+    while True:
+        models = Autoregressions(filled, observed, timeline)
+        degrees, called_for = _choose_trends(models, removed)
+        shares = np.where(sizes**2 > _ROUNDING, _SWAMPED, 0)
+        swamping = models.plainest_leaving(shares, beyond=removed)
+        if swamping is None:
+            break
+        removed = swamping
+        filled, left = detrended(filled, observed, timeline, removed)
+        trending |= (left**2 < 100 * _SWAMPED) & (max(removed) > 0) & (sizes**2 > _ROUNDING)
+        sizes *= left
+    found = _findings(models, *degrees, trending | called_for)
+    np.multiply(found.innovations, sizes, out=found.innovations)
+    vanished = (sizes**2 <= _ROUNDING) & models.has_spare_rows(models.under(*degrees))
+    return replace(found, deterministic=found.deterministic | vanished)
 
-    own_degree = 0 if has_offsets else -1
-    top = min(_MAX_SHARED_DEGREE, len(rows) // _ROWS_PER_TREND_TERM + (len(rows) >= 8))
+
+def _choose_trends(
+    models: Autoregressions, least: tuple[int, int]
+) -> tuple[tuple[int, int], Flags]:
+    """The (own, shared) degrees, no lower than `least`, and the variables that call for more."""
+    row_count = len(models.rows)
+    own_degree = 0 if models.has_offsets else -1
+    top = min(_MAX_SHARED_DEGREE, row_count // _ROWS_PER_TREND_TERM + (row_count >= 8))
     shared = [models.under(own_degree, top, dropping=top - degree) for degree in range(top + 1)]
     shared_degree, trending = _degree_called_for(shared)
-    if series_count > 1 and has_offsets:
-        length = len(rows) // series_count
+    shared_degree = max(shared_degree, least[1])
+    if models.series_count > 1 and models.has_offsets:
+        length = row_count // models.series_count
         top = min(_MAX_OWN_DEGREE, max(length // _ROWS_PER_TREND_TERM, length >= 6))
         own = [shared[shared_degree], *(models.under(d + 1, shared_degree) for d in range(top))]
         own_degree, trending_apart = _degree_called_for(own)
         trending |= trending_apart
+    return (max(own_degree, least[0]), shared_degree), trending
 
+
+def _findings(
+    models: Autoregressions, own_degree: int, shared_degree: int, trending: Flags
+) -> Screening:
     chosen = models.under(own_degree, shared_degree)
-    innovations = np.zeros_like(filled)
-    innovations[rows] = models.residuals(chosen, own_degree, shared_degree)
+    innovations = models.residuals(chosen, own_degree, shared_degree)
     noise = np.maximum(chosen.left, EXACT)
     standard_error = np.sqrt(
         noise / chosen.degrees_of_freedom * np.abs(chosen.precision.sum(axis=(1, 2)))
@@ -84,89 +110,13 @@ def screen(filled: Floats, observed: Flags, timeline: Timeline) -> Screening:
         memory_of_changes=momentum**2 / (1 - momentum**2),
         unit_root=reversion > _DICKEY_FULLER[int(trending.any())] * standard_error,
         heavy_tailed=_is_heavy_tailed(innovations, models.counts),
-        deterministic=(chosen.left <= EXACT * len(rows))
-        & (models.counts > 2 * order + chosen.rank),
+        deterministic=(chosen.left <= EXACT * len(models.rows)) & models.has_spare_rows(chosen),
         innovations=innovations,
     )
 
 
-@dataclass(frozen=True)
-class _Fits:
-    """One autoregression per variable. `total` and `left` are sums of squares, net of trends."""
-
-    coefficients: Floats
-    precision: Floats
-    total: Floats
-    left: Floats
-    rank: int
-    degrees_of_freedom: Floats
-
-
-class _Autoregressions:
-    """Each variable on its own lags, over its complete rows, under any choice of trends."""
-
-    def __init__(
-        self,
-        filled: Floats,
-        observed: Flags,
-        timeline: Timeline,
-        rows: Indices,
-        order: int,
-    ) -> None:
-        self._timeline, self._rows = timeline, rows
-        rows_by_lag = rows - np.arange(order + 1)[:, None]
-        self._lags, self._complete = filled[rows_by_lag], observed[rows_by_lag].all(axis=0)
-        self.counts = self._complete.sum(axis=0)
-        self._trends: dict[tuple[int, int], tuple[Trends, Floats]] = {}
-        if not self._complete.all():
-            self._centre_complete_rows()
-        self._gram = np.einsum("atv,btv->vab", self._lags, self._lags)
-
-    def _centre_complete_rows(self) -> None:
-        """Zero the incomplete rows, around each series' own mean so that they look like no jump."""
-        starts = starts_of(self._timeline.series[self._rows])
-        if 2 * len(starts) > len(self._rows):
-            starts = starts[:1]
-        counts = np.maximum(np.add.reduceat(self._complete, starts, dtype=np.int64), 1)
-        means = np.add.reduceat(self._lags * self._complete, starts, axis=1) / counts
-        self._lags -= means.repeat(np.diff(starts, append=len(self._rows)), axis=1)
-        self._lags *= self._complete
-
-    def _projection(self, own_degree: int, shared_degree: int) -> tuple[Trends, Floats]:
-        key = own_degree, shared_degree
-        if key not in self._trends:
-            trends = Trends.polynomial(self._timeline, self._rows, *key)
-            self._trends[key] = trends, np.stack([trends.coordinates(lag) for lag in self._lags])
-        return self._trends[key]
-
-    def under(self, own_degree: int, shared_degree: int, dropping: int = 0) -> _Fits:
-        """Fit under some trends, less the highest few of the shared terms."""
-        trends, coordinates = self._projection(own_degree, shared_degree)
-        absent_terms = max(0, shared_degree - max(own_degree, 0) - trends.shared.shape[1])
-        dropping = max(0, dropping - absent_terms)
-        coordinates = coordinates[:, : coordinates.shape[1] - dropping]
-        gram = self._gram - np.einsum("atv,btv->vab", coordinates, coordinates)
-        order = len(self._lags) - 1
-        ridge = 1e-3 * EXACT * len(self._rows) * np.eye(order)
-        precision = np.linalg.inv(gram[:, 1:, 1:] + ridge)
-        coefficients = np.einsum("vab,vb->va", precision, gram[:, 1:, 0])
-        left = gram[:, 0, 0] - np.einsum("va,va->v", coefficients, gram[:, 1:, 0])
-        rank = trends.rank - dropping
-        freedom = np.maximum(self.counts - order - rank, 1.0)
-        return _Fits(coefficients, precision, gram[:, 0, 0], left, rank, freedom)
-
-    def residuals(self, fits: _Fits, own_degree: int, shared_degree: int) -> Floats:
-        trends, _ = self._projection(own_degree, shared_degree)
-        weights = np.vstack([np.ones(len(fits.left)), -fits.coefficients.T])
-        residuals = trends.remove(
-            np.einsum("atv,av->tv", self._lags, np.ascontiguousarray(weights))
-        )
-        residuals[~self._complete] = 0
-        return residuals
-
-
-def _degree_called_for(fits_by_degree: list[_Fits]) -> tuple[int, Flags]:
-    """Climb to each degree that beats the best so far for some variable, or for their average."""
+def _degree_called_for(fits_by_degree: list[Fits]) -> tuple[int, Flags]:
+    """Climb to each degree that beats the best so far for some variable."""
     degree, trending = 0, np.zeros(len(fits_by_degree[0].left), bool)
     for candidate, richer in enumerate(fits_by_degree[1:], 1):
         plainer = fits_by_degree[degree]

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from causalwire_server.engines.lagging import Timeline, starts_of
-from causalwire_server.engines.problem import Floats, Indices
+from causalwire_server.engines.problem import Flags, Floats, Indices
+from causalwire_server.engines.scaling import sum_of_squares
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,47 @@ class Trends:
         return np.hstack(
             [*(membership * term[rows, None] for term in self.own.T), self.shared[rows]]
         )
+
+
+class ObservedTrends:
+    """Trends fitted to each column's observed rows alone, so that holes cannot bend them."""
+
+    def __init__(self, trends: Trends, observed: Flags) -> None:
+        self._observed = observed
+        self._terms: list[tuple[Floats, Indices]] = []
+        spans = [trends.starts] * trends.own.shape[1] + [trends.starts[:1]] * trends.shared.shape[1]
+        for common, starts in zip([*trends.own.T, *trends.shared.T], spans, strict=True):
+            term = self.remove(common[:, None] * observed)
+            norms = np.sqrt(np.add.reduceat(term**2, starts))
+            term /= self._by_row(np.where(norms > 1e-7, norms, np.inf), starts)
+            self._terms.append((term, starts))
+
+    def _by_row(self, by_span: Floats, starts: Indices) -> Floats:
+        if len(starts) == 1:
+            return by_span
+        return by_span.repeat(np.diff(starts, append=len(self._observed)), axis=0)
+
+    def coordinates(self, columns: Floats) -> Floats:
+        """Shape (basis vectors, columns). The shared terms come last."""
+        return np.vstack([np.add.reduceat(term * columns, starts) for term, starts in self._terms])
+
+    def remove(self, columns: Floats) -> Floats:
+        """Regress the trends out of `columns`, in place, and zero the holes."""
+        columns[~self._observed] = 0
+        for term, starts in self._terms:
+            columns -= term * self._by_row(np.add.reduceat(term * columns, starts), starts)
+        return columns
+
+
+def detrended(
+    values: Floats, observed: Flags, timeline: Timeline, degrees: tuple[int, int]
+) -> tuple[Floats, Floats]:
+    """What trends of (own, shared) degrees leave, scaled to variance 1; and its size before that.
+
+    Holes come back as zero.
+    """
+    trends = Trends.polynomial(timeline, np.arange(len(values)), *degrees)
+    rest = (trends if observed.all() else ObservedTrends(trends, observed)).remove(values.copy())
+    sizes = np.sqrt(sum_of_squares(rest) / np.maximum(observed.sum(axis=0), 1))
+    rest /= np.where(sizes > 0, sizes, 1)
+    return rest, sizes

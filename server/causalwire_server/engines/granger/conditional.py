@@ -13,6 +13,7 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.granger import tails
+from causalwire_server.engines.granger.drift import drift_inflation
 from causalwire_server.engines.granger.plan import Plan, is_source
 from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged
@@ -157,7 +158,15 @@ class ConditionalTests:
             outliers, innovations = (part.take(targets, axis=1)[plan.rows] for part in plan.tails)
             inflation = tails.variance_inflation(self._row_weights, innovations)
             clipped = gains_of(model.fit(responses - outliers)) / inflation.reshape(gains.shape)
-            f_statistic = np.minimum(f_statistic, clipped.mean(axis=1))
+            # Clipping hides a stretch of loud noise, so the first test allows for that itself.
+            loudness = tails.variance_inflation(
+                self._row_weights, tails.local_size(innovations + outliers)
+            )
+            unclipped = gains / loudness.reshape(gains.shape)
+            f_statistic = np.minimum(unclipped.mean(axis=1), clipped.mean(axis=1))
+        if plan.drift is not None:
+            sources = self._problem.sources
+            f_statistic /= drift_inflation(plan.drift[:, sources], plan.drift[:, targets])
 
         coefficients = self._by_source(fit.coefficients)
         significance = coefficients**2 / np.einsum("sll->sl", covariance)[:, :, None]

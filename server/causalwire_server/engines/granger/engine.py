@@ -18,12 +18,12 @@ from causalwire_server.engines.granger.conditional import (
     Statistics,
     usable_rows,
 )
+from causalwire_server.engines.granger.levelling import levelled, noiseless, screened
 from causalwire_server.engines.granger.plan import Plan, is_source, make_plan, require_points
-from causalwire_server.engines.holes import carried_forward
+from causalwire_server.engines.granger.twins import refuse_lagged_copies
 from causalwire_server.engines.lagging import Timeline, in_even_steps
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem, Scores
-from causalwire_server.engines.scaling import is_constant, numbers_only, standardised
-from causalwire_server.engines.screening import screen
+from causalwire_server.engines.scaling import is_constant, numbers_only
 
 _PAIRS_PER_BLOCK = 2**16
 
@@ -39,15 +39,15 @@ def _run_on_steps(
     problem: Problem, timeline: Timeline, settings: Granger, context: Context
 ) -> Scores:
     """Start over without any variable that turns out to be untestable."""
-    observed = ~np.isnan(problem.values)
-    filled = carried_forward(standardised(problem.values), timeline)
-    screening = screen(filled, observed, timeline)
-    if screening.deterministic.any():
+    samples = screened(problem, timeline)
+    if (exact := noiseless(samples)).any():
         reason = "an offset, a trend or its own past predicts each exactly, leaving nothing to test"
-        problem = problem.setting_aside(screening.deterministic, "DETERMINISTIC_VARIABLE", reason)
+        problem = problem.setting_aside(exact, "DETERMINISTIC_VARIABLE", reason)
         return _run_on_steps(problem, timeline, settings, context)
 
-    plan = make_plan(problem, filled, timeline, screening, settings, context)
+    samples = levelled(samples, guarded=not settings.textbook)
+    filled, observed, screening = samples.filled, samples.observed, samples.screening
+    plan = make_plan(samples.problem, filled, samples.timeline, screening, settings, context)
     if (scarce := _too_scarce(problem, filled, observed, plan)).any():
         reason = (
             f"too few values, or too few that differ, for a test of {counted(plan.lags, 'lag')}"
@@ -55,10 +55,11 @@ def _run_on_steps(
         problem = problem.setting_aside(scarce, "SCARCE_VARIABLE", reason)
         return _run_on_steps(problem, timeline, settings, context)
 
-    problem = problem.noting(
+    problem = samples.problem.noting(
         *plan.notes, *diagnostics.on_the_series(problem, timeline, screening, not settings.textbook)
     )
-    del screening
+    follows = samples.timeline.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
+    del samples, screening
     if not observed.all():
         text = (
             f"The data have {counted(int((~observed).sum()), 'missing value')}. A target loses "
@@ -70,7 +71,10 @@ def _run_on_steps(
     tests = ConditionalTests(problem, filled, observed, plan, context)
     problem, statistics = problem.noting(*tests.notes()), tests.run()
     del tests
-    follows = timeline.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
+    if not observed.all():
+        strongest = statistics.log_variance_ratio.argmax(axis=0)
+        lags = statistics.lag[strongest, np.arange(len(strongest))]
+        refuse_lagged_copies(problem, timeline, problem.sources[strongest], lags)
     problem = problem.noting(*diagnostics.on_the_residuals(problem, statistics.residuals, follows))
     columns = _edge_columns(problem, statistics, plan.lags, context)
     return Scores(problem, replace(settings, lags=plan.lags), columns)

@@ -8,6 +8,7 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.granger.drift import leftover_autocorrelations
 from causalwire_server.engines.granger.order import choose_order
 from causalwire_server.engines.granger.tails import Split, split_outliers
 from causalwire_server.engines.lagging import Timeline
@@ -35,6 +36,7 @@ class Plan:
         rows: The rows that serve as responses.
         trends: What is regressed out.
         tails: Where they are heavy, the innovations with their outliers apart.
+        drift: Where variables drift, their innovations' autocorrelations: shape (lags, variables).
         notes: The decisions, in words.
     """
 
@@ -44,6 +46,7 @@ class Plan:
     rows: Indices
     trends: Trends
     tails: Split | None
+    drift: Floats | None
     notes: list[Note]
 
     @property
@@ -109,7 +112,19 @@ def make_plan(
             names = problem.listing(problem.sources[treated])
             text = f"The persistence of {names} could make false edges, so {remedy}."
             notes.append(Note("PERSISTENCE", text))
-    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, split, notes)
+
+    drift = None
+    # A straight line is removed on slight evidence, while a curve is a sign of wandering.
+    drifting = screening.unit_root | (max(degrees) > 1)
+    if guarded and drifting.sum() > 1:
+        innovations = screening.innovations if split is None else split.clipped
+        drift = leftover_autocorrelations(innovations, drifting, timeline)
+        text = (
+            f"Slow drift in {problem.listing(drifting)} could make false edges, so the F statistic "
+            "of each pair was divided by the inflation that its leftover autocorrelation implies."
+        )
+        notes += [Note("DRIFT", text)] * bool(drift.size)
+    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, split, drift, notes)
 
 
 def require_points(problem: Problem, lags: int, row_count: int, coefficient_count: int) -> None:

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from causalwire_server.engines.problem import Floats
 
 # In standard deviations of the residuals' normal core.
 _CLIP = 2.5
 _MEDIAN_OF_HALF_NORMAL = 0.6745
+_NEIGHBOURHOOD = 11
 
 
 class Split(NamedTuple):
@@ -34,6 +36,13 @@ def split_outliers(residuals: Floats) -> Split:
     limit = _CLIP * np.maximum(core, floor)
     clipped = centred.clip(-limit, limit)
     return Split(centred - clipped, (clipped - clipped.sum(axis=0) / counts) * known)
+
+
+def local_size(innovations: Floats) -> Floats:
+    """The root mean square around each row. Exact zeros stand for unknown values, and stay."""
+    squares = uniform_filter1d(innovations**2, _NEIGHBOURHOOD, axis=0)
+    result: Floats = np.sqrt(np.maximum(squares, 1e-300)) * (innovations != 0)
+    return result
 
 
 def variance_inflation(row_weights: Floats, innovations: Floats) -> Floats:
