@@ -27,15 +27,20 @@ if TYPE_CHECKING:
     from causalwire.dataset import Categories, Dataset
     from causalwire.embedded import infer
     from causalwire.graph import Graph
+    from causalwire.model import Model
     from causalwire.readers import read
-    from causalwire.scoring import score
+    from causalwire.scoring import Scores, score
+    from causalwire.wire.description import Description
 else:
     # These need numpy, pandas or gRPC, which `causalwire --help` should not wait for.
     _MODULE_OF = {
         "Categories": "dataset",
         "Client": "client",
         "Dataset": "dataset",
+        "Description": "wire.description",
         "Graph": "graph",
+        "Model": "model",
+        "Scores": "scoring",
         "infer": "embedded",
         "read": "readers",
         "score": "scoring",
@@ -60,6 +65,7 @@ __all__ = [
     "Client",
     "Dataset",
     "DeadlineExceeded",
+    "Description",
     "Error",
     "FModel",
     "Granger",
@@ -67,9 +73,11 @@ __all__ = [
     "InternalError",
     "InvalidInput",
     "LimitExceeded",
+    "Model",
     "Note",
     "Options",
     "Progress",
+    "Scores",
     "Unavailable",
     "__version__",
     "aio",

@@ -1,5 +1,6 @@
 """The result of an analysis."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from causalwire.errors import InvalidInput
+from causalwire.model import Model
 from causalwire.notes import Note, counted
 from causalwire.options import Engine, Options
 from causalwire.version import __version__
@@ -47,6 +50,7 @@ class Graph:
         engine: The engine that ran, with the settings that it chose from the data filled in.
         options: The options of the call.
         version: The version of causalwire that computed the graph.
+        model: The fitted parameters, if the engine was given `parameters=True`.
     """
 
     variables: tuple[str, ...]
@@ -55,6 +59,7 @@ class Graph:
     engine: Engine
     options: Options
     version: str = __version__
+    model: Model | None = None
 
     @cached_property
     def edges(self) -> "pd.DataFrame":
@@ -72,6 +77,48 @@ class Graph:
     @property
     def edge_count(self) -> int:
         return len(self.columns["source"])
+
+    def predict(self, data: object) -> "pd.DataFrame":
+        """Forecast each target in each row of `data` from the rows before it.
+
+        `data` is anything that `Dataset` takes. The result has its rows, in its order, with NaN
+        where a value that the forecast needs is missing, in another series or beyond a gap in time.
+        A discrete model gives the most probable level.
+        """
+        from causalwire.model import frames
+
+        return frames.predict(self._fitted(), data)
+
+    def predict_next(self, data: object) -> "pd.DataFrame":
+        """Forecast each target one step after the end of `data`, with a row for each series."""
+        from causalwire.model import frames
+
+        return frames.predict_next(self._fitted(), data)
+
+    def to_pgmpy(self, targets: Iterable[str] | None = None) -> Any:
+        """The fitted model, or its part for some targets, as a pgmpy network.
+
+        That is a `LinearGaussianBayesianNetwork` or a `DiscreteBayesianNetwork`, with nodes such as
+        `a[t]` and `a[t-1]`.
+        """
+        from causalwire.model import network
+
+        return network.to_pgmpy(self._fitted().only(targets))
+
+    def pgmpy_inputs(self, data: object, targets: Iterable[str] | None = None) -> "pd.DataFrame":
+        """What `to_pgmpy(targets).predict` takes, for the rows of `data` with a whole history."""
+        from causalwire.model import frames
+
+        return frames.pgmpy_inputs(self._fitted().only(targets), data)
+
+    def _fitted(self) -> Model:
+        if self.model is None:
+            raise InvalidInput(
+                "This graph has no fitted model. Infer it with cw.DBN(parameters=True) or "
+                "cw.FModel(parameters=True).",
+                "NO_PARAMETERS",
+            )
+        return self.model
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the graph, whole or not at all, in the format that the extension names."""

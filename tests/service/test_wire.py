@@ -8,6 +8,7 @@ import causalwire as cw
 from causalwire.call import Job
 from causalwire.dataset import Table
 from causalwire.graph import EDGE_COLUMNS
+from causalwire.model import ContinuousModel, Input, Regression, Scale, Steps
 from causalwire.options import ENGINES
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.wire import requests, responses, settings
@@ -110,6 +111,30 @@ def test_graph_round_trips_in_batches(count):
     for name, column in columns.items():
         np.testing.assert_array_equal(decoded.columns[name], column, strict=True)
     assert [(note.code, note) for note in decoded.notes] == [("N", "A note.")]
+
+
+def test_a_genome_of_parameters_travels_in_batches():
+    names = tuple(f"gene{number}" for number in range(20_000))
+    scale = Scale((), np.arange(5.0), 1.0, np.zeros(6), np.ones(6))
+    inputs = tuple(Input(name, 1) for name in names[:3])
+    regression = Regression(inputs, 0.1, np.ones(3), np.arange(15.0).reshape(3, 5), 0.2)
+    model = ContinuousModel(
+        dict.fromkeys(names, scale), dict.fromkeys(names, regression), Steps(0.5, 1.5)
+    )
+    columns = {name: np.empty(0, dtype) for name, dtype in EDGE_COLUMNS.items()}
+    graph = cw.Graph(names, columns, [], cw.DBN(parameters=True), cw.Options(), model=model)
+
+    _, *parts, last = responses.encode_stream(graph)
+    batches = [part.model for part in parts]
+    decoded = responses.decode_graph([], last.summary, graph.options, batches).model
+
+    assert len(parts) > 4
+    assert max(part.ByteSize() for part in [*parts, last]) < 1.05 * CHUNK_BYTES
+    assert (tuple(decoded.targets), decoded.steps) == (names, model.steps)
+    np.testing.assert_equal(vars(decoded.targets[names[-1]]), vars(regression))
+    np.testing.assert_equal(vars(decoded.variables[names[-1]]), vars(scale))
+    with pytest.raises(cw.InternalError, match="lacks some"):
+        responses.decode_graph([], last.summary, graph.options, batches[:-1])
 
 
 def test_long_messages_keep_their_place_and_remedy():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
 from causalwire.graph import EDGE_COLUMNS, EDGE_KINDS, Columns, Graph
+from causalwire.model import Model
 from causalwire.notes import Note
 from causalwire.options import ENGINES, Options, build
 
@@ -30,6 +31,8 @@ def write_document(graph: Graph, file: BinaryIO) -> None:
         "variables": graph.variables,
         "edges": {name: _encode(column) for name, column in graph.columns.items()},
     }
+    if graph.model:
+        document["model"] = _encode_model(graph.model)
     file.write(json.dumps(document, ensure_ascii=False, allow_nan=False).encode() + b"\n")
 
 
@@ -86,7 +89,34 @@ def _graph(document: dict[str, Any]) -> Graph:
         build(ENGINES[document["engine"]["name"]], document["engine"]["settings"]),
         build(Options, document["options"]),
         document["causalwire_version"],
+        _decode_model(document["model"]) if "model" in document else None,
     )
+
+
+def _encode_model(model: Model) -> dict[str, Any]:
+    """In the JSON form of its messages, so that the proto documents the file too."""
+    from google.protobuf.json_format import MessageToDict
+
+    from causalwire.wire import models
+
+    parts = {"summary": models.encode_summary(model), "parameters": models.encode_whole(model)}
+    return {
+        name: MessageToDict(part, preserving_proto_field_name=True) for name, part in parts.items()
+    }
+
+
+def _decode_model(parts: dict[str, Any]) -> Model:
+    from google.protobuf.json_format import ParseDict, ParseError
+
+    from causalwire.v1 import inference_pb2 as pb
+    from causalwire.wire import models
+
+    try:
+        summary = ParseDict(parts["summary"], pb.ModelSummary(), ignore_unknown_fields=True)
+        batch = ParseDict(parts["parameters"], pb.ModelBatch(), ignore_unknown_fields=True)
+    except ParseError as error:
+        raise ValueError(str(error)) from None
+    return models.decode_model([batch], summary)
 
 
 def _check_columns(columns: Columns, variable_count: int) -> None:

@@ -26,14 +26,16 @@ class InferRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
 
 class InferResponse(_message.Message):
-    __slots__ = ("progress", "edges", "summary")
+    __slots__ = ("progress", "edges", "summary", "model")
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     EDGES_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
     progress: Progress
     edges: EdgeBatch
     summary: Summary
-    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+    model: ModelBatch
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ...) -> None: ...
 
 class InferOnceRequest(_message.Message):
     __slots__ = ("header", "samples")
@@ -44,12 +46,14 @@ class InferOnceRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., samples: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
 
 class InferOnceResponse(_message.Message):
-    __slots__ = ("edges", "summary")
+    __slots__ = ("edges", "summary", "model")
     EDGES_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
     edges: EdgeBatch
     summary: Summary
-    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+    model: ModelBatch
+    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ("variables", "categories", "series_labels", "engine", "options")
@@ -268,18 +272,124 @@ class Column(_message.Message):
     def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[Column.Type, str]] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., flags: _Optional[_Iterable[bool]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Summary(_message.Message):
-    __slots__ = ("variables", "edge_count", "engine", "notes", "version")
+    __slots__ = ("variables", "edge_count", "engine", "notes", "version", "model")
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
     EDGE_COUNT_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
     variables: _containers.RepeatedScalarFieldContainer[str]
     edge_count: int
     engine: Engine
     notes: _containers.RepeatedCompositeFieldContainer[Note]
     version: str
-    def __init__(self, variables: _Optional[_Iterable[str]] = ..., edge_count: _Optional[int] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., version: _Optional[str] = ...) -> None: ...
+    model: ModelSummary
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., edge_count: _Optional[int] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., version: _Optional[str] = ..., model: _Optional[_Union[ModelSummary, _Mapping]] = ...) -> None: ...
+
+class ModelSummary(_message.Message):
+    __slots__ = ("variable_count", "target_count", "steps")
+    VARIABLE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_COUNT_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    variable_count: int
+    target_count: int
+    steps: StepRange
+    def __init__(self, variable_count: _Optional[int] = ..., target_count: _Optional[int] = ..., steps: _Optional[_Union[StepRange, _Mapping]] = ...) -> None: ...
+
+class StepRange(_message.Message):
+    __slots__ = ("shortest", "longest")
+    SHORTEST_FIELD_NUMBER: _ClassVar[int]
+    LONGEST_FIELD_NUMBER: _ClassVar[int]
+    shortest: float
+    longest: float
+    def __init__(self, shortest: _Optional[float] = ..., longest: _Optional[float] = ...) -> None: ...
+
+class ModelBatch(_message.Message):
+    __slots__ = ("scales", "regressions", "levels", "tables")
+    SCALES_FIELD_NUMBER: _ClassVar[int]
+    REGRESSIONS_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    scales: _containers.RepeatedCompositeFieldContainer[Scale]
+    regressions: _containers.RepeatedCompositeFieldContainer[Regression]
+    levels: _containers.RepeatedCompositeFieldContainer[Levels]
+    tables: _containers.RepeatedCompositeFieldContainer[ProbabilityTable]
+    def __init__(self, scales: _Optional[_Iterable[_Union[Scale, _Mapping]]] = ..., regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., levels: _Optional[_Iterable[_Union[Levels, _Mapping]]] = ..., tables: _Optional[_Iterable[_Union[ProbabilityTable, _Mapping]]] = ...) -> None: ...
+
+class LaggedVariable(_message.Message):
+    __slots__ = ("variable", "lag")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    LAG_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    lag: int
+    def __init__(self, variable: _Optional[str] = ..., lag: _Optional[int] = ...) -> None: ...
+
+class Scale(_message.Message):
+    __slots__ = ("variable", "labels", "centres", "width", "means", "deviations")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    CENTRES_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    MEANS_FIELD_NUMBER: _ClassVar[int]
+    DEVIATIONS_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    centres: _containers.RepeatedScalarFieldContainer[float]
+    width: float
+    means: _containers.RepeatedScalarFieldContainer[float]
+    deviations: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, variable: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., centres: _Optional[_Iterable[float]] = ..., width: _Optional[float] = ..., means: _Optional[_Iterable[float]] = ..., deviations: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Regression(_message.Message):
+    __slots__ = ("target", "inputs", "intercept", "coefficients", "radial", "noise")
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    INTERCEPT_FIELD_NUMBER: _ClassVar[int]
+    COEFFICIENTS_FIELD_NUMBER: _ClassVar[int]
+    RADIAL_FIELD_NUMBER: _ClassVar[int]
+    NOISE_FIELD_NUMBER: _ClassVar[int]
+    target: str
+    inputs: _containers.RepeatedCompositeFieldContainer[LaggedVariable]
+    intercept: float
+    coefficients: _containers.RepeatedScalarFieldContainer[float]
+    radial: _containers.RepeatedScalarFieldContainer[float]
+    noise: float
+    def __init__(self, target: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[LaggedVariable, _Mapping]]] = ..., intercept: _Optional[float] = ..., coefficients: _Optional[_Iterable[float]] = ..., radial: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ...) -> None: ...
+
+class Levels(_message.Message):
+    __slots__ = ("variable", "labels", "cuts", "medians", "shares")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    CUTS_FIELD_NUMBER: _ClassVar[int]
+    MEDIANS_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    cuts: _containers.RepeatedScalarFieldContainer[float]
+    medians: _containers.RepeatedScalarFieldContainer[float]
+    shares: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, variable: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., cuts: _Optional[_Iterable[float]] = ..., medians: _Optional[_Iterable[float]] = ..., shares: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class ProbabilityTable(_message.Message):
+    __slots__ = ("target", "inputs", "causes", "probabilities")
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    CAUSES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    target: str
+    inputs: _containers.RepeatedCompositeFieldContainer[LaggedVariable]
+    causes: _containers.RepeatedCompositeFieldContainer[Cause]
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, target: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[LaggedVariable, _Mapping]]] = ..., causes: _Optional[_Iterable[_Union[Cause, _Mapping]]] = ..., probabilities: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Cause(_message.Message):
+    __slots__ = ("input", "votes")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    VOTES_FIELD_NUMBER: _ClassVar[int]
+    input: LaggedVariable
+    votes: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, input: _Optional[_Union[LaggedVariable, _Mapping]] = ..., votes: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Note(_message.Message):
     __slots__ = ("code", "text")

@@ -1,4 +1,4 @@
-"""A graph as batches of edges and a summary, and the progress that precedes it."""
+"""A graph as batches of edges and parameters and a summary, and the progress that precedes it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from causalwire.errors import InternalError
 from causalwire.graph import EDGE_COLUMNS, Columns, Graph
+from causalwire.model import Model
 from causalwire.notes import Note, Progress, counted
 from causalwire.options import Options
 from causalwire.v1 import inference_pb2 as pb
+from causalwire.wire import models
 from causalwire.wire.limits import CHUNK_BYTES
 from causalwire.wire.packed import pack, unpack
 from causalwire.wire.settings import decode_engine, encode_engine
@@ -47,17 +49,21 @@ def decode_progress(message: pb.Progress) -> Progress:
 
 
 def encode_stream(graph: Graph) -> Iterator[pb.InferResponse]:
-    """At least one batch, so that an empty graph keeps its columns, and then the summary."""
+    """At least one batch, so that an empty graph keeps its columns; any model; the summary."""
     for rows in _batches(graph):
         response = pb.InferResponse()
         _write_edges(graph.columns, rows, response.edges)
         yield response
+    if graph.model:
+        yield from (pb.InferResponse(model=batch) for batch in models.encode_batches(graph.model))
     yield pb.InferResponse(summary=_summary(graph))
 
 
 def encode_once(graph: Graph) -> pb.InferOnceResponse:
     response = pb.InferOnceResponse(summary=_summary(graph))
     _write_edges(graph.columns, slice(None), response.edges)
+    if graph.model:
+        response.model.CopyFrom(models.encode_whole(graph.model))
     return response
 
 
@@ -95,6 +101,7 @@ def _summary(graph: Graph) -> pb.Summary:
         engine=encode_engine(graph.engine),
         notes=[pb.Note(code=note.code, text=str(note)) for note in graph.notes],
         version=graph.version,
+        model=models.encode_summary(graph.model) if graph.model else None,
     )
 
 
@@ -107,7 +114,12 @@ def decode_edges(batch: pb.EdgeBatch) -> Columns:
     return columns
 
 
-def decode_graph(batches: Sequence[Columns], summary: pb.Summary | None, options: Options) -> Graph:
+def decode_graph(
+    batches: Sequence[Columns],
+    summary: pb.Summary | None,
+    options: Options,
+    model_batches: Sequence[pb.ModelBatch] = (),
+) -> Graph:
     """Join the batches, and refuse an answer that is not whole."""
     if summary is None:
         raise _incomplete("ended before its summary")
@@ -129,7 +141,15 @@ def decode_graph(batches: Sequence[Columns], summary: pb.Summary | None, options
         engine=decode_engine(summary.engine, strict=False),
         options=options,
         version=summary.version,
+        model=_model(model_batches, summary.model) if summary.HasField("model") else None,
     )
+
+
+def _model(batches: Sequence[pb.ModelBatch], summary: pb.ModelSummary) -> Model:
+    try:
+        return models.decode_model(batches, summary)
+    except ValueError as error:
+        raise _incomplete(f"has a damaged model ({error})") from None
 
 
 def _incomplete(fault: str) -> InternalError:
