@@ -1,6 +1,7 @@
 """The one path from a job to its graph, for a server's workers and for embedded use."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from causalwire.call import Job
 from causalwire.dataset import Dataset
 from causalwire.graph import Graph
-from causalwire.options import ENGINES, Auto, Options
+from causalwire.options import ENGINES, Auto, BayesianEngine, Options
 from causalwire_server.analysis.auto import choose_engine
 from causalwire_server.analysis.prepare import prepare
 from causalwire_server.analysis.select import to_graph
@@ -26,7 +27,14 @@ def analyse(job: Job, context: Context) -> Graph:
         problem = problem.noting(note)
     scores = _runner(engine.name)(problem, engine, context)
     context.check()
-    return to_graph(scores, job)
+    graph = to_graph(scores, job)
+    if isinstance(engine, BayesianEngine) and engine.parameters:
+        # Imported late, as engines are: it loads their compiled code.
+        from causalwire_server.analysis.fitting import fit_model
+
+        model, notes = fit_model(scores, job.dataset, engine, context)
+        return replace(graph, model=model, notes=[*graph.notes, *notes])
+    return graph
 
 
 def _runner(name: str) -> _Run:
