@@ -62,7 +62,7 @@ def log_factors(table: Table, parents: Indices, temper: float, result: Floats) -
     filled_for = 1
     for feature in range(len(result)):
         if table.level_counts[feature] != filled_for:
-            filled_for = table.level_counts[feature]
+            filled_for = int(table.level_counts[feature])
             _fill_logs(logs, pseudocount / filled_for, table.response_levels)
         score = _score(table.columns[feature], table.response, order, starts, logs, counts)
         result[feature] = temper * (score - without)
@@ -70,7 +70,7 @@ def log_factors(table: Table, parents: Indices, temper: float, result: Floats) -
 
 @compiled
 def configurations(table: Table, parents: Indices) -> tuple[Indices, Indices]:
-    """The rows sorted by their parents' levels; and where each run of equal ones starts, or ends."""
+    """The rows sorted by their parents' levels, and the bounds of each run of equal ones."""
     row_count = len(table.response)
     order, spare = np.zeros(row_count, np.int64), np.zeros(row_count, np.int64)
     for row in range(row_count):
@@ -107,7 +107,7 @@ def _fill_logs(logs: Floats, pseudocount: float, response_levels: int) -> None:
 def _score(
     column: Codes, response: Indices, order: Indices, starts: Indices, logs: Floats, counts: Indices
 ) -> float:
-    """With `column` as one more parent. `counts` is zeroed scratch, with totals in its last column."""
+    """With `column` as one more parent. `counts` is zeroed scratch; its last column is totals."""
     score, total = 0.0, np.uint64(counts.shape[1] - 1)
     # Unsigned indices spare a check for negative ones at every access.
     for run in range(len(starts) - 1):

@@ -12,7 +12,7 @@ from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 _MOST_CORRELATED_STEPS = 20
-_MOST_SOURCES_MEASURED = 50
+_SOURCES_MEASURED = 50
 # Less than this is within the error of its estimate.
 _LEAST_INFLATION = 1.2
 
@@ -61,7 +61,7 @@ class Design:
         self.columns: Codes = by_lag.reshape(len(sources) * lags, len(self._rows))
         self.level_counts: Indices = data.levels.counts[sources].repeat(lags)
         self.ordered: Flags = data.levels.ordered[sources].repeat(lags)
-        self._source_correlation = self._typical_correlation(self.columns[::lags])
+        self._source_correlation = self._typical_correlation(len(sources))
 
     def sample(self, variable: int) -> Sample:
         rows = np.flatnonzero(is_usable(self._data, self._rows, variable))
@@ -81,15 +81,17 @@ class Design:
         residuals = np.zeros((len(self._rows), sample.level_count))
         residuals[sample.rows] = -expected[sample.own_past]
         residuals[sample.rows, sample.response] += 1
-        inflation = 1 + 2 * float(self._autocorrelation(residuals) @ self._source_correlation)
+        correlation = self._autocorrelation(_contrasts(residuals, sample.ordered))
+        inflation = 1 + 2 * float(correlation @ self._source_correlation)
         return inflation if inflation >= _LEAST_INFLATION else 1.0
 
-    def _typical_correlation(self, columns: Codes) -> Floats:
+    def _typical_correlation(self, source_count: int) -> Floats:
         """The autocorrelation of the more persistent sources, which are the likelier to mislead."""
         by_source = []
-        for column in columns[:: -(-len(columns) // _MOST_SOURCES_MEASURED)]:
-            indicators = column[:, None] == np.unique(column)
-            by_source.append(self._autocorrelation(indicators - indicators.mean(axis=0)))
+        for column in self.lags * np.arange(0, source_count, 1 + source_count // _SOURCES_MEASURED):
+            indicators = self.columns[column, :, None] == np.arange(self.level_counts[column])
+            centred = indicators - indicators.mean(axis=0)
+            by_source.append(self._autocorrelation(_contrasts(centred, self.ordered[column])))
         result: Floats = np.quantile(by_source, 0.75, axis=0).clip(0)
         return result
 
@@ -101,6 +103,11 @@ class Design:
             for step in steps
         ]
         return np.array(products) / (float(np.vdot(centred, centred)) or 1)
+
+
+def _contrasts(by_level: Floats, ordered: bool) -> Floats:
+    """Ordered levels persist most as a number, which a single indicator would understate."""
+    return by_level @ np.arange(by_level.shape[1])[:, None] if ordered else by_level
 
 
 def is_usable(data: Steadied, rows: Indices, variables: int | slice) -> Flags:

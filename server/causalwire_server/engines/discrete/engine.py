@@ -15,7 +15,9 @@ from causalwire_server.engines.discrete.effects import effects
 from causalwire_server.engines.discrete.family import Task, infer
 from causalwire_server.engines.problem import Floats, Problem, Scores
 
-_SAMPLE_SIZES = np.array([1.0, 2, 4, 8, 16])
+_SAMPLE_SIZES = np.array([1.0, 2, 4, 8, 16, 32])
+# How much log evidence a sample size may lose to the best, and still suit the target.
+_TOLERATED_LOSS = 3.0
 _MOST_PARENTS = 8
 # The prior odds that a parent also acts at a second delay.
 _REPEAT_ODDS = 0.1
@@ -74,17 +76,19 @@ class FullTables:
 
 
 def _sample_size(sample: Sample) -> float:
-    """The equivalent sample size that best suits the target alone, or with its own past.
+    """The largest equivalent sample size that suits the target alone, or with its own past.
 
-    BDeu expects equally common levels. Where the target's are far from that, a large size makes
-    any parent with a rare level look useful, merely because it dilutes the prior.
+    A small size favours sparse tables that happen to look deterministic. But BDeu expects equally
+    common levels, and where the target's are far from that, a large size makes any parent with a
+    rare level look useful, merely because it dilutes the prior.
     """
     transitions = sample.transitions()
     evidence = [
         log_evidence(counts, _SAMPLE_SIZES[:, None, None] / counts.size)
         for counts in (transitions, transitions.sum(axis=0, keepdims=True))
     ]
-    return float(_SAMPLE_SIZES[np.max(evidence, axis=0).argmax()])
+    best = np.max(evidence, axis=0)
+    return float(_SAMPLE_SIZES[best >= best.max() - _TOLERATED_LOSS].max())
 
 
 def _most_parents(table: Table) -> int:

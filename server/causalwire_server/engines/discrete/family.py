@@ -13,6 +13,7 @@ from causalwire.options import BayesianEngine
 from causalwire_server.engines.averaging.network import Parents, average_network
 from causalwire_server.engines.averaging.target import Effort
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.discrete.copies import on_copies
 from causalwire_server.engines.discrete.design import Design, Sample, is_usable
 from causalwire_server.engines.discrete.levels import MISSING
 from causalwire_server.engines.discrete.steadying import Steadied, steady
@@ -23,11 +24,14 @@ _FEWEST_ROWS = 8
 _LONGEST_DELAY = 5
 # The share of rows that the search for delays may give up to the start of each series.
 _ROWS_SPARED = 0.2
+# The search is also kept within this product of pairs, rows and lags.
+_MOST_CELLS = 5e8
 # A longest delay with less than this share of the edges is dropped.
 _LEAST_DELAY_SHARE = 0.04
 # In the units of `Family.step_cost`: what a round of single chains should stay within.
 _ROUND_BUDGET = 3e9
-_FEWEST_STEPS, _MOST_STEPS = 16, 400
+_FEWEST_STEPS, _MOST_STEPS = 12, 400
+_FEWEST_PILOT_STEPS = 8
 _MOST_LENGTHENING = 32
 
 
@@ -68,9 +72,9 @@ def infer(
 ) -> Scores:
     """Score every pair. `make_family` is given a design, and the flag that stops its loops."""
     problem, timeline = in_even_steps(problem.by_name())
-    lags = settings.lags or _affordable_lags(timeline)
+    lags = settings.lags or _affordable_lags(timeline, problem.allowed.size)
     problem, data = _usable_levels(problem, timeline, lags, settings.levels)
-    context.check()
+    problem = problem.noting(*on_copies(problem, timeline, lags, context))
 
     def prepare(lags: int) -> tuple[Design, Family]:
         design = Design(data, timeline, problem.sources, lags)
@@ -155,9 +159,10 @@ def _first_delay_shares(lags: int) -> Floats:
     return weights / float(weights.sum())
 
 
-def _affordable_lags(timeline: Timeline) -> int:
+def _affordable_lags(timeline: Timeline, pair_count: int) -> int:
     needed = max((1 - _ROWS_SPARED) * len(timeline.rows(1)), 4 * _FEWEST_ROWS)
-    return 1 + sum(len(timeline.rows(lags)) >= needed for lags in range(2, _LONGEST_DELAY + 1))
+    longest = min(_LONGEST_DELAY, int(_MOST_CELLS / (pair_count * needed)))
+    return 1 + sum(len(timeline.rows(lags)) >= needed for lags in range(2, longest + 1))
 
 
 def _usable_levels(
@@ -166,9 +171,9 @@ def _usable_levels(
     rows = timeline.rows(lags)
     if len(rows) < _FEWEST_ROWS:
         raise InvalidInput(
-            f"Too few points: {counted(lags, 'lag')} leave {counted(len(rows), 'row')} to learn "
-            f"from, and a discrete model needs {_FEWEST_ROWS}. Give longer or more series, or use "
-            "fewer lags.",
+            f"Too few points: the data have {counted(len(rows), 'row')} to learn from at "
+            f"{counted(lags, 'lag')}, and a discrete model needs {_FEWEST_ROWS}. Give longer or more "
+            "series, or use fewer lags.",
             "TOO_FEW_POINTS",
         )
     while True:
@@ -186,8 +191,8 @@ def _efforts(sweep_cost: float) -> list[Effort]:
     """Pilot rounds and the last, given the cost of one step for every target."""
     affordable = int(_ROUND_BUDGET / sweep_cost)
     steps = min(max(affordable, _FEWEST_STEPS), _MOST_STEPS)
-    most_steps = min(max(2 * affordable, 2 * steps), _MOST_LENGTHENING * steps)
-    pilot = Effort(max(steps // 2, _FEWEST_STEPS), 0, steps)
+    most_steps = min(max(2 * affordable, steps), _MOST_LENGTHENING * steps)
+    pilot = Effort(max(steps // 2, _FEWEST_PILOT_STEPS), 0, steps)
     return [
         *[pilot] * (2 if affordable >= 4 * _FEWEST_STEPS else 1),
         Effort(steps, most_steps, 4 * steps),

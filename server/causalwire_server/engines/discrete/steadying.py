@@ -17,12 +17,14 @@ from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
 from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import standardised, sum_of_squares
 from causalwire_server.engines.screening import Screening, screen
-from causalwire_server.engines.trends import Trends
+from causalwire_server.engines.trends import detrended
 
 # A variable is slow if its past explains more than this many times the variance that it leaves.
 _SLOW_MEMORY = 1.0
 # The chance, over all variables, of finding a difference between series that is not there.
 _DIFFERENCE_LEVEL = 0.01
+# If more than this share of the variables have offsets, all lose theirs.
+_WIDESPREAD = 0.2
 # Standardised values are rounded to this, so that arithmetic on them splits no ties.
 _DECIMALS = 9
 
@@ -92,17 +94,16 @@ def _recut(codes: Codes, numbers: Indices, values: Floats, which: Flags, levels:
 
 def _remove_trends(values: Floats, timeline: Timeline, screening: Screening) -> Flags:
     """In place. Returns the variables that had any."""
-    rows = np.arange(len(values))
-    trending = screening.trending.copy()
-    # Whatever moves one variable through time is likely to move others, if less plainly.
-    trending |= trending.any()
-    offset = _differs_by_series(values, timeline, 1 + 4 * screening.memory.clip(0))
-    offset |= offset.mean() > 0.2
-    changed: Flags = trending | (offset & (screening.own_degree >= 0))
+    persistence = np.sqrt(1 - 1 / (1 + screening.memory.clip(0, 1e6)))
+    offset = _differs_by_series(values, timeline, (1 + persistence) / (1 - persistence))
+    # Whatever moves some variables is likely to move the others, if less plainly.
+    offset |= offset.mean() > _WIDESPREAD
+    changed: Flags = screening.trending.any() | (offset & (screening.own_degree >= 0))
     if changed.any():
-        trends = Trends.polynomial(timeline, rows, screening.own_degree, screening.shared_degree)
-        residuals = trends.remove(carried_forward(values[:, changed], timeline))
-        values[:, changed] = np.where(np.isnan(values[:, changed]), np.nan, residuals)
+        observed = ~np.isnan(values[:, changed])
+        degrees = screening.own_degree, screening.shared_degree
+        rest, _ = detrended(np.nan_to_num(values[:, changed]), observed, timeline, degrees)
+        values[:, changed] = np.where(observed, rest, np.nan)
     return changed
 
 

@@ -19,7 +19,10 @@ from causalwire_server.engines.discrete.design import Sample, log_evidence
 from causalwire_server.engines.problem import Floats
 
 MOST_CAUSES = 8
-_SLOPES = np.array([0.25, 0.5, 0.9, 1.6, 2.8])
+_SLOPE_COUNT, _STEEPEST_SLOPE = 5, 3.0
+# Over the root of the number of rows, a slope of about two standard errors. Flatter tables cannot
+# be told from no edge, and would only inflate the learnt density of the network.
+_DETECTABLE_SLOPE = 4.5
 _OWN_SHARES = np.array([0, 0.6, 1])
 # In standard deviations of the mean of F.
 _THRESHOLDS = np.arange(-2.0, 3)
@@ -52,8 +55,10 @@ class Grid:
     def __init__(self, activities: NDArray[np.float32]) -> None:
         imbalance = float(np.sqrt(np.mean(activities.mean(axis=1) ** 2)))
         thresholds = _THRESHOLDS if imbalance > _BALANCED else np.zeros(1)
+        flattest = np.clip(_DETECTABLE_SLOPE / np.sqrt(activities.shape[1]), 0.1, 1)
+        slopes = np.geomspace(flattest, _STEEPEST_SLOPE, _SLOPE_COUNT)
         self._slope, self._own_share, threshold = (
-            axis.ravel() for axis in np.meshgrid(_SLOPES, _OWN_SHARES, thresholds)
+            axis.ravel() for axis in np.meshgrid(slopes, _OWN_SHARES, thresholds)
         )
         self._log_prior = np.log(softmax(-(threshold**2) / 2))
         self.size = len(threshold)

@@ -1,0 +1,43 @@
+"""Point out variables that only repeat another, at once or after a delay."""
+
+import numpy as np
+
+from causalwire.notes import Note, counted
+from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.lagging import Timeline
+from causalwire_server.engines.problem import Problem
+from causalwire_server.engines.scaling import standardised
+
+_NEARLY_ONE = 1 - 1e-8
+# On fewer rows, variables with few values agree by chance. More would add nothing.
+_FEWEST_ROWS, _MOST_ROWS = 20, 500
+_PAIRS_PER_BLOCK = 2**20
+_MOST_NAMED = 5
+
+
+def on_copies(problem: Problem, timeline: Timeline, lags: int, context: Context) -> list[Note]:
+    rows = timeline.rows(lags)[:_MOST_ROWS]
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    present = np.nan_to_num(standardised(problem.values[rows]))
+    findings = []
+    for delay in range(lags + 1):
+        earlier = np.nan_to_num(standardised(problem.values[rows - delay]))
+        when = f" {counted(delay, 'step')} later" if delay else ""
+        for block in blocks(len(problem.names), _PAIRS_PER_BLOCK // len(problem.names)):
+            context.check()
+            alike = np.abs(earlier[:, block].T @ present) > _NEARLY_ONE * len(rows)
+            findings += [
+                f"{problem.names[copy]!r} repeats {problem.names[original]!r}{when}"
+                for original, copy in np.argwhere(alike)[: len(problem.names)]
+                + np.array([block.start, 0])
+                if original < copy or (delay and original != copy)
+            ]
+    if not findings:
+        return []
+    text = (
+        f"{'; '.join(findings[:_MOST_NAMED])}{'; and more' * (len(findings) > _MOST_NAMED)}. "
+        "Copies share the confidence of their edges, and may look like causes of each other. "
+        "Keep one of them."
+    )
+    return [Note("EXACT_COPIES", text)]
