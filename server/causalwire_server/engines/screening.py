@@ -23,6 +23,7 @@ _DICKEY_FULLER = (-2.86, -3.41)
 # Trends swamp a variable if they leave less than this share of its variance: sums of squares then
 # lose the noise to rounding. Below the second share, what they leave is itself rounding.
 _SWAMPED, _ROUNDING = 1e-6, 1e-24
+_NO_TRENDS = (-1, 0)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Screening:
 def screen(filled: Floats, observed: Flags, timeline: Timeline) -> Screening:
     """Screen standardised values, whose holes `filled` has stand-ins for."""
     sizes, trending = np.ones(filled.shape[1]), np.zeros(filled.shape[1], bool)
-    removed = (-1, 0)
+    removed = _NO_TRENDS
     while True:
         models = Autoregressions(filled, observed, timeline)
         degrees, called_for = _choose_trends(models, removed)
@@ -67,6 +68,8 @@ def screen(filled: Floats, observed: Flags, timeline: Timeline) -> Screening:
         trending |= (left**2 < 100 * _SWAMPED) & (max(removed) > 0) & (sizes**2 > _ROUNDING)
         sizes *= left
     found = _findings(models, *degrees, trending | called_for)
+    if removed == _NO_TRENDS:
+        return found
     np.multiply(found.innovations, sizes, out=found.innovations)
     vanished = (sizes**2 <= _ROUNDING) & models.has_spare_rows(models.under(*degrees))
     return replace(found, deterministic=found.deterministic | vanished)
