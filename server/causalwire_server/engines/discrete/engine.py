@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from causalwire.options import DBN
 from causalwire_server.engines.averaging.network import Parents
-from causalwire_server.engines.averaging.target import Candidates, average
+from causalwire_server.engines.averaging.target import Candidates
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.discrete.bdeu import Table, walk
 from causalwire_server.engines.discrete.design import Design, Sample, log_evidence
@@ -51,11 +51,8 @@ class FullTables:
             repeat_odds=_REPEAT_ODDS,
             most_features=_most_parents(table),
         )
-        posterior = average(
-            lambda chain: walk(chain, table, task.temper, self._stop),
-            candidates,
-            task.effort,
-            task.rng,
+        posterior = task.average(
+            lambda chain: walk(chain, table, task.temper, self._stop), candidates
         )
         by_lag = posterior.probability[:-1].reshape(source_count, design.lags)
         sign, weight = self._effects(table, posterior.probability)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import BayesianEngine
+from causalwire_server.engines.averaging.chain import UNTALLIED_STEPS, Chain
 from causalwire_server.engines.averaging.network import Parents, average_network
-from causalwire_server.engines.averaging.target import Effort
+from causalwire_server.engines.averaging.target import Candidates, Effort, Posterior, average
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.discrete.copies import on_copies
 from causalwire_server.engines.discrete.design import Design, Sample, is_usable
@@ -29,10 +30,10 @@ _MOST_CELLS = 5e8
 # A longest delay with less than this share of the edges is dropped.
 _LEAST_DELAY_SHARE = 0.04
 # In the units of `Family.step_cost`: what a round of single chains should stay within.
-_ROUND_BUDGET = 3e9
-_FEWEST_STEPS, _MOST_STEPS = 12, 400
-_FEWEST_PILOT_STEPS = 8
+_ROUND_BUDGET = 5e9
+_FEWEST_STEPS, _MOST_STEPS = 24, 400
 _MOST_LENGTHENING = 32
+_NO_DROP = 0.999
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ class Task:
     temper: float
     effort: Effort
     rng: np.random.Generator
+
+    def average(self, walk: Callable[[Chain], object], candidates: Candidates) -> Posterior:
+        def growing_first(chain: Chain) -> None:
+            # Left to chance, reaching n parents takes about n^2 / 2 steps, and a short chain that
+            # is still on its way finds every candidate likely. So its first steps drop nothing.
+            chain.uniforms[: min(chain.counters[UNTALLIED_STEPS], len(chain.base)), 1] = _NO_DROP
+            walk(chain)
+
+        return average(growing_first, candidates, self.effort, self.rng)
 
 
 class Family(Protocol):
@@ -172,8 +182,8 @@ def _usable_levels(
     if len(rows) < _FEWEST_ROWS:
         raise InvalidInput(
             f"Too few points: the data have {counted(len(rows), 'row')} to learn from at "
-            f"{counted(lags, 'lag')}, and a discrete model needs {_FEWEST_ROWS}. Give longer or more "
-            "series, or use fewer lags.",
+            f"{counted(lags, 'lag')}, and a discrete model needs {_FEWEST_ROWS}. Give longer or "
+            "more series, or use fewer lags.",
             "TOO_FEW_POINTS",
         )
     while True:
@@ -192,9 +202,9 @@ def _efforts(sweep_cost: float) -> list[Effort]:
     affordable = int(_ROUND_BUDGET / sweep_cost)
     steps = min(max(affordable, _FEWEST_STEPS), _MOST_STEPS)
     most_steps = min(max(2 * affordable, steps), _MOST_LENGTHENING * steps)
-    pilot = Effort(max(steps // 2, _FEWEST_PILOT_STEPS), 0, steps)
+    pilot = Effort(max(steps // 2, _FEWEST_STEPS), 0, steps)
     return [
-        *[pilot] * (2 if affordable >= 4 * _FEWEST_STEPS else 1),
+        *[pilot] * (2 if affordable >= 2 * _FEWEST_STEPS else 1),
         Effort(steps, most_steps, 4 * steps),
     ]
 

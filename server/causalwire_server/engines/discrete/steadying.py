@@ -21,6 +21,8 @@ from causalwire_server.engines.trends import detrended
 
 # A variable is slow if its past explains more than this many times the variance that it leaves.
 _SLOW_MEMORY = 1.0
+# Noise hides that, but not a mean autocorrelation of this much over these steps.
+_LASTING_CORRELATION, _LASTING_STEPS = 0.2, range(2, 7)
 # The chance, over all variables, of finding a difference between series that is not there.
 _DIFFERENCE_LEVEL = 0.01
 # If more than this share of the variables have offsets, all lose theirs.
@@ -61,7 +63,7 @@ def steady(
     innovations = np.where(screening.innovations == 0, np.nan, screening.innovations)
     drifting = _remove_trends(values, timeline, screening)
     uneven = _equalise_noise(values, innovations, timeline)
-    slow = screening.memory > _SLOW_MEMORY
+    slow = (screening.memory > _SLOW_MEMORY) | _has_lasting_correlation(values, timeline)
 
     as_cause = levels.codes.copy()
     _recut(as_cause, numbers, values, drifting | uneven, levels)
@@ -90,6 +92,13 @@ def steady(
 def _recut(codes: Codes, numbers: Indices, values: Floats, which: Flags, levels: Levels) -> None:
     for variable, column in zip(numbers[which], values.T[which].round(_DECIMALS), strict=True):
         codes[:, variable] = cut_by_rank(column, levels.scales[variable].count).encode(column)
+
+
+def _has_lasting_correlation(values: Floats, timeline: Timeline) -> Flags:
+    rows, centred = timeline.rows(max(_LASTING_STEPS)), np.nan_to_num(standardised(values))
+    earlier = sum(centred[rows - step] for step in _LASTING_STEPS) / len(_LASTING_STEPS)
+    lasting: Flags = (centred[rows] * earlier).sum(axis=0) > _LASTING_CORRELATION * len(rows)
+    return lasting
 
 
 def _remove_trends(values: Floats, timeline: Timeline, screening: Screening) -> Flags:

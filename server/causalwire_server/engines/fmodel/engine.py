@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from causalwire.options import FModel
 from causalwire_server.engines.averaging.network import Parents
-from causalwire_server.engines.averaging.target import Candidates, average
+from causalwire_server.engines.averaging.target import Candidates
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.discrete.design import Design
 from causalwire_server.engines.discrete.family import Task, infer
@@ -53,9 +53,7 @@ class SignedCounts:
             repeat_odds=0,
             most_features=min(MOST_CAUSES, source_count),
         )
-        posterior = average(
-            lambda chain: walk(chain, causes, tables, self._stop), candidates, task.effort, task.rng
-        )
+        posterior = task.average(lambda chain: walk(chain, causes, tables, self._stop), candidates)
         by_feature = posterior.probability.reshape(source_count, self._lags, 2)
         by_lag, sources = by_feature.sum(axis=2), np.arange(source_count)
         lag = by_lag.argmax(axis=1)

@@ -26,7 +26,7 @@ _DETECTABLE_SLOPE = 4.5
 _OWN_SHARES = np.array([0, 0.6, 1])
 # In standard deviations of the mean of F.
 _THRESHOLDS = np.arange(-2.0, 3)
-# Below this mean activity, F is centred on 0 and no other threshold is needed.
+# Within this mean activity, beyond chance, F needs no threshold but 0.
 _BALANCED = 0.1
 # The share of rows that follow no rule, so that one wrong level cannot veto a cause.
 _LAPSE = 0.01
@@ -53,9 +53,11 @@ class Grid:
     """The tables that suit some candidate causes, whose activities have shape (features, rows)."""
 
     def __init__(self, activities: NDArray[np.float32]) -> None:
+        row_count, variance = activities.shape[1], float(activities.var(axis=1).mean())
         imbalance = float(np.sqrt(np.mean(activities.mean(axis=1) ** 2)))
-        thresholds = _THRESHOLDS if imbalance > _BALANCED else np.zeros(1)
-        flattest = np.clip(_DETECTABLE_SLOPE / np.sqrt(activities.shape[1]), 0.1, 1)
+        is_balanced = imbalance**2 < _BALANCED**2 + variance / row_count
+        thresholds = np.zeros(1) if is_balanced else _THRESHOLDS
+        flattest = np.clip(_DETECTABLE_SLOPE / np.sqrt(row_count), 0.1, 1)
         slopes = np.geomspace(flattest, _STEEPEST_SLOPE, _SLOPE_COUNT)
         self._slope, self._own_share, threshold = (
             axis.ravel() for axis in np.meshgrid(slopes, _OWN_SHARES, thresholds)
@@ -67,8 +69,7 @@ class Grid:
         counts = np.arange(-MOST_CAUSES, MOST_CAUSES + 1)[:, None]
         push = self._slope * (counts - threshold * imbalance * np.sqrt(causes))
         # Averaging over F flattens the curve. This undoes that, so every table fits the baseline.
-        variance = causes * float(activities.var(axis=1).mean())
-        spread = np.sqrt(1 + self._slope**2 * variance / _LOGISTIC_VARIANCE)
+        spread = np.sqrt(1 + self._slope**2 * causes * variance / _LOGISTIC_VARIANCE)
         self._push, self._spread = (
             part[:, None, None].astype(np.float32) for part in (push, spread)
         )
