@@ -18,6 +18,8 @@ from causalwire_server.engines.problem import Floats, Problem, Scores
 _SAMPLE_SIZES = np.array([1.0, 2, 4, 8, 16, 32])
 # How much log evidence a sample size may lose to the best, and still suit the target.
 _TOLERATED_LOSS = 3.0
+# A target that keeps its level this often has too few changes to judge a sample size by.
+_MOSTLY_STAYS = 0.7
 _MOST_PARENTS = 8
 # The prior odds that a parent also acts at a second delay.
 _REPEAT_ODDS = 0.1
@@ -80,6 +82,8 @@ def _sample_size(sample: Sample) -> float:
     rare level look useful, merely because it dilutes the prior.
     """
     transitions = sample.transitions()
+    if np.trace(transitions) > _MOSTLY_STAYS * transitions.sum():
+        return float(_SAMPLE_SIZES[0])
     evidence = [
         log_evidence(counts, _SAMPLE_SIZES[:, None, None] / counts.size)
         for counts in (transitions, transitions.sum(axis=0, keepdims=True))

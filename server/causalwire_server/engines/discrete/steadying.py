@@ -27,6 +27,7 @@ _LASTING_CORRELATION, _LASTING_STEPS = 0.2, range(2, 7)
 _DIFFERENCE_LEVEL = 0.01
 # If more than this share of the variables have offsets, all lose theirs.
 _WIDESPREAD = 0.2
+_MOST_SKEW = 1.0
 # Standardised values are rounded to this, so that arithmetic on them splits no ties.
 _DECIMALS = 9
 
@@ -49,7 +50,7 @@ def steady(
     if not numbers.size:
         return problem, Steadied(levels.codes, levels.codes, levels)
 
-    values = standardised(problem.values[:, numbers])
+    values = _unskewed(standardised(problem.values[:, numbers]))
     observed = ~np.isnan(values)
     screening = screen(carried_forward(values, timeline), observed, timeline)
     if screening.deterministic.any():
@@ -92,6 +93,16 @@ def steady(
 def _recut(codes: Codes, numbers: Indices, values: Floats, which: Flags, levels: Levels) -> None:
     for variable, column in zip(numbers[which], values.T[which].round(_DECIMALS), strict=True):
         codes[:, variable] = cut_by_rank(column, levels.scales[variable].count).encode(column)
+
+
+def _unskewed(values: Floats) -> Floats:
+    """Ranks for skewed variables. They cut alike, but growth becomes a line with even noise."""
+    for variable in np.flatnonzero(np.abs(np.nanmean(values**3, axis=0)) > _MOST_SKEW):
+        column = values[:, variable]
+        known = ~np.isnan(column)
+        ranks = np.searchsorted(np.sort(column[known]), column[known])
+        column[known] = (ranks - ranks.mean()) / ranks.std()
+    return values
 
 
 def _has_lasting_correlation(values: Floats, timeline: Timeline) -> Flags:
