@@ -53,7 +53,7 @@ def log_factors(table: Table, parents: Indices, temper: float, result: Floats) -
         pseudocount /= table.level_counts[parent]
     most_levels = 1
     for level_count in table.level_counts:
-        most_levels = max(most_levels, level_count)
+        most_levels = max(most_levels, int(level_count))
     counts = np.zeros((most_levels, table.response_levels + 1), np.int64)
     logs = np.zeros((2, len(order)))
 

@@ -96,13 +96,21 @@ def _recut(codes: Codes, numbers: Indices, values: Floats, which: Flags, levels:
 
 
 def _unskewed(values: Floats) -> Floats:
-    """Ranks for skewed variables. They cut alike, but growth becomes a line with even noise."""
+    """Ranks for skewed variables, where that evens out their noise. Both cut alike."""
     for variable in np.flatnonzero(np.abs(np.nanmean(values**3, axis=0)) > _MOST_SKEW):
         column = values[:, variable]
         known = ~np.isnan(column)
         ranks = np.searchsorted(np.sort(column[known]), column[known])
-        column[known] = (ranks - ranks.mean()) / ranks.std()
+        ranked = (ranks - ranks.mean()) / ranks.std()
+        if _noise_gradient(ranked, ranked) < _noise_gradient(column[known], ranked):
+            column[known] = ranked
     return values
+
+
+def _noise_gradient(values: Floats, heights: Floats) -> float:
+    """How far the size of a step depends on the height at which it is taken."""
+    steps = np.abs(np.diff(values))
+    return float(abs((steps / steps.mean() - 1) @ (heights[1:] + heights[:-1])))
 
 
 def _has_lasting_correlation(values: Floats, timeline: Timeline) -> Flags:
