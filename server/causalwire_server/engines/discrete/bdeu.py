@@ -73,8 +73,8 @@ def configurations(table: Table, parents: Indices) -> tuple[Indices, Indices]:
     """The rows sorted by their parents' levels, and the bounds of each run of equal ones."""
     row_count = len(table.response)
     order, spare = np.zeros(row_count, np.int64), np.zeros(row_count, np.int64)
-    for row in range(row_count):
-        order[row] = row
+    for position in range(row_count):
+        order[position] = position
     for parent in parents:
         column, placed = table.columns[parent], 0
         for level in range(table.level_counts[parent]):
