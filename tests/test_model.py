@@ -179,6 +179,13 @@ def test_parameters_survive_the_wire_and_a_file(kind, tmp_path):
         assert copy.predict(system()).equals(graph.predict(system()))
 
 
+@every_kind
+def test_a_server_gives_the_same_forecasts(kind, server_address):
+    with cw.Client(server_address) as client:
+        graph = client.infer(system(), ENGINES[kind])
+    assert graph.predict(system()).equals(fitted(kind).predict(system()))
+
+
 def test_a_damaged_model_is_refused(tmp_path):
     path = tmp_path / "graph.json"
     fitted("linear").save(path)

@@ -10,7 +10,9 @@ from causalwire.call import Call
 from causalwire_server.analysis.pipeline import analyse
 from causalwire_server.engines.context import Context
 
-pytestmark = pytest.mark.parametrize("engine", [cw.Granger()], ids=lambda engine: engine.name)
+pytestmark = pytest.mark.parametrize(
+    "engine", [cw.Granger(), cw.DBN(), cw.FModel()], ids=lambda engine: engine.name
+)
 
 
 @pytest.fixture
@@ -36,7 +38,11 @@ def test_the_order_of_columns_does_not_matter(engine, frame):
 
 def test_the_number_of_threads_does_not_matter(engine):
     values = np.random.default_rng(0).normal(size=(700, 270))
-    job = Call.of(values, engine, {"top": 500}).job
+    # Enough targets for several blocks of Granger tests, but few sources for the samplers.
+    regulators = None if engine.name == "granger" else ["x0", "x1", "x2"]
+    job = Call.of(
+        values[: 100 if regulators else None], engine, {"top": 500, "regulators": regulators}
+    ).job
     one, three = (analyse(job, Context(lambda count=count: count)) for count in (1, 3))
     pd.testing.assert_frame_equal(one.edges, three.edges, check_exact=True)
 
@@ -89,7 +95,11 @@ def test_a_variable_with_nothing_to_test_leaves_the_rest_answered(engine, frame,
 def test_a_copy_is_refused_or_noted_by_name(engine, frame, delay):
     data = frame.assign(copy=-2 * frame.b.shift(delay)).dropna()
     try:
-        said = [note for note in cw.infer(data, engine).notes if "COP" in note.code]
+        said = [
+            note
+            for note in cw.infer(data, engine).notes
+            if note.code in ("EXACT_COPIES", "MULTIPLES")
+        ]
     except cw.InvalidInput as refusal:
         said = [str(refusal)]
     assert any("'copy'" in text and "'b'" in text for text in said)

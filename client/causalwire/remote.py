@@ -53,6 +53,7 @@ class RemoteCall:
         self._header = requests.encode_header(self._call.job)
         self._wants_progress = bool(options.get("progress"))
         self._batches: list[Columns] = []
+        self._model_batches: list[pb.ModelBatch] = []
         self._summary: pb.Summary | None = None
         self.on_progress = self._call.on_progress
         self.replay = Replay(address, self._call.timeout)
@@ -63,6 +64,7 @@ class RemoteCall:
         values = self._call.job.dataset.values
         return (
             not self._wants_progress
+            and not getattr(self._call.job.engine, "parameters", False)
             and values.shape[1] <= _MOST_UNARY_VARIABLES
             and values.nbytes + self._header.ByteSize() <= limits.CHUNK_BYTES
         )
@@ -76,7 +78,7 @@ class RemoteCall:
 
     def start_stream(self) -> Iterator[pb.InferRequest]:
         """Forget what an earlier attempt brought, and return the requests of a new one."""
-        self._batches, self._summary = [], None
+        self._batches, self._model_batches, self._summary = [], [], None
         return requests.encode_stream(self._header, self._call.job.dataset)
 
     def take(self, response: pb.InferResponse) -> Progress | None:
@@ -87,10 +89,14 @@ class RemoteCall:
                 return responses.decode_progress(response.progress)
             case "edges":
                 self._batches.append(responses.decode_edges(response.edges))
+            case "model":
+                self._model_batches.append(response.model)
             case "summary":
                 self._summary = response.summary
         return None
 
     def graph(self) -> Graph:
-        graph = responses.decode_graph(self._batches, self._summary, self._call.job.options)
+        graph = responses.decode_graph(
+            self._batches, self._summary, self._call.job.options, self._model_batches
+        )
         return self._call.finish(graph)

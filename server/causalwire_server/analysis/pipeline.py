@@ -10,7 +10,7 @@ import numpy as np
 from causalwire.call import Job
 from causalwire.dataset import Dataset
 from causalwire.graph import Graph
-from causalwire.options import ENGINES, Auto, BayesianEngine, Options
+from causalwire.options import DBN, ENGINES, Auto, BayesianEngine, Options
 from causalwire_server.analysis.auto import choose_engine
 from causalwire_server.analysis.prepare import prepare
 from causalwire_server.analysis.select import to_graph
@@ -44,7 +44,11 @@ def _runner(name: str) -> _Run:
 
 
 def warm_up() -> None:
-    """Run every engine once, so that no caller waits for imports."""
-    dataset = Dataset(np.random.default_rng(0).normal(size=(60, 3)))
-    for engine in ENGINES.values():
-        analyse(Job(dataset, engine(), Options()), Context())
+    """Take every path that imports or compiles, so that no caller waits for that."""
+    values = np.random.default_rng(0).normal(size=(60, 3))
+    values[1:, 1] += 2 * values[:-1, 0]
+    values[5, 2] = np.nan
+    engines = [engine() for engine in ENGINES.values()]
+    engines += [DBN(model="discrete", parameters=True)]
+    for engine in engines:
+        analyse(Job(Dataset(values), engine, Options()), Context())

@@ -31,4 +31,5 @@ def select_by_posterior(probability: NDArray[np.floating[Any]], scored: Flags, f
     likely = scored & (probability > 0.5)
     ranked = -np.sort(-probability[likely])
     false_share = np.cumsum(1 - ranked, dtype=float) / np.arange(1, len(ranked) + 1)
-    return likely & (probability >= ranked[false_share <= fdr].min(initial=2))
+    selected: Flags = likely & (probability >= ranked[false_share <= fdr].min(initial=2))
+    return selected

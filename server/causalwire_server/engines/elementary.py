@@ -24,7 +24,7 @@ def exp(x: float) -> float:
     tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880))))
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
     power = np.int64((np.int64(np.int32(twos)) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float64)
-    return series * power if x > _LOWEST_ARGUMENT else 0.0  # type: ignore[no-any-return]
+    return series * power if x > _LOWEST_ARGUMENT else 0.0
 
 
 @inlined
@@ -36,4 +36,4 @@ def log(x: float) -> float:
     s = (near_one - 1) / (near_one + 1)
     z = s * s
     series = 2 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7 + z * (2 / 9 + z * (2 / 11 + z * (2 / 13))))))
-    return np.int32(twos) * _LOG_2 + s * series  # type: ignore[no-any-return]
+    return np.int32(twos) * _LOG_2 + s * series

@@ -5,6 +5,9 @@ import numpy as np
 from causalwire.notes import Note, listing
 from causalwire_server.engines.problem import Flags, Floats, Problem
 
+_MOST_NUMERIC_LEVELS = 4
+_FIRST_ROWS = 20
+
 
 def is_constant(values: Floats) -> Flags:
     """Which columns have no value at all, or vary by no more than rounding does."""
@@ -34,6 +37,19 @@ def standardised(values: Floats) -> Floats:
 def sum_of_squares(columns: Floats) -> Floats:
     result: Floats = np.einsum("tv,tv->v", columns, columns)
     return result
+
+
+def is_categorical(problem: Problem) -> bool:
+    """Whether most variables are categories, or whole numbers with a handful of values."""
+    # The first rows rule out nearly all measurements, at next to no cost.
+    whole = np.flatnonzero(~(problem.values[:_FIRST_ROWS] % 1 > 0).any(axis=0))
+    count = 0
+    for variable in whole if 2 * len(whole) > len(problem.names) else ():
+        levels = np.unique(problem.values[:, variable])
+        levels = levels[~np.isnan(levels)]
+        few = len(levels) <= _MOST_NUMERIC_LEVELS and not (levels % 1).any()
+        count += few or problem.names[variable] in problem.categories
+    return 2 * count > len(problem.names)
 
 
 def numbers_only(problem: Problem) -> Problem:

@@ -125,7 +125,7 @@ def _largest(log_odds: Floats) -> float:
     bits, largest = log_odds.view(np.int64), 0
     for feature in range(len(bits)):
         largest = max(largest, bits[feature])
-    return np.int64(largest).view(np.float64)  # type: ignore[return-value]
+    return np.int64(largest).view(np.float64)
 
 
 @inlined

@@ -21,6 +21,7 @@ _MEAN_PARENTS = np.geomspace(0.03, 4, 15)
 _SHAPES = np.array([0.15, 0.3, 0.6, 1.2, 3, 30])
 _HUB_SHAPE = 1.0
 _HIGHEST_RATE = 0.6
+_SHARE_OF_ANY_RATE = 0.01
 _RATE_COUNT = 28
 _CELLS_PER_BLOCK = 2**19
 
@@ -66,18 +67,24 @@ def learn(log_factors: Matrix, counted: Flags, hubs: bool | None, context: Conte
     weights = np.exp(log_weights - logsumexp(log_weights))
     rate_posterior = (by_rate * ((weights / by_prior) @ priors)).astype(np.float32)
 
+    # A model that fits badly finds evidence everywhere, and a denser prior would only find more.
+    mean_parents = float((rate_posterior @ rates).sum())
+    thinning = min(1, _MEAN_PARENTS[-1] / mean_parents)
+
     def leave_each_out(sources: slice) -> None:
         cavity = rate_posterior[sources, :, None] / likelihoods(sources)
-        log_factors[sources] = logit(single[:, 0] @ cavity / cavity.sum(axis=1))
+        log_factors[sources] = logit(thinning * single[:, 0] @ cavity / cavity.sum(axis=1))
 
     context.map("Learning the prior", leave_each_out, strips)
     by_shape = weights.reshape(len(means), len(shapes)).sum(axis=0)
-    mean_parents = float((rate_posterior @ rates).sum())
-    return Sparsity(mean_parents, bool(by_shape[shapes < _HUB_SHAPE].sum() > 0.9))
+    return Sparsity(thinning * mean_parents, bool(by_shape[shapes < _HUB_SHAPE].sum() > 0.9))
 
 
 def _gamma_masses(rates: Floats, means: Floats, shapes: Floats) -> Floats:
     """Shape (means x shapes, rates): the mass of each gamma distribution nearest each rate."""
     edges = np.concatenate([[0], np.sqrt(rates[1:] * rates[:-1]), [np.inf]])
     below = gammainc(shapes[:, None], edges * shapes[:, None] / means[:, None, None])
-    return np.diff(below).reshape(-1, len(rates)) + 1e-12
+    # A gamma tail is too thin for a lone regulator of most targets, so hubs may have any rate.
+    anywhere = np.where(shapes < _HUB_SHAPE, _SHARE_OF_ANY_RATE / len(rates), 1e-12)[:, None]
+    masses: Floats = (np.diff(below) + anywhere).reshape(-1, len(rates))
+    return masses

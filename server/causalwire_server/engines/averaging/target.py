@@ -15,6 +15,7 @@ from causalwire_server.engines.problem import Floats, Indices
 # Two chains have converged when they differ by no more than this on any group's probability.
 AGREEMENT = 0.1
 _TINY = 1e-290
+_NO_DROP = 0.9999
 
 
 class Effort(NamedTuple):
@@ -83,8 +84,12 @@ def average(
     while True:
         for chain in chains:
             chain.counters[walk.STEP] = 0
-            chain.counters[walk.UNTALLIED_STEPS] = 0 if done else min(steps // 4, 200)
-            run(chain._replace(uniforms=rng.random((steps, 2))))
+            chain.counters[walk.UNTALLIED_STEPS] = untallied = 0 if done else min(steps // 4, 200)
+            uniforms = rng.random((steps, 2))
+            # Left to chance, reaching n parents takes about n^2 / 2 steps, and a chain that is
+            # still on its way finds every candidate likely. So its first steps drop nothing.
+            uniforms[: min(untallied // 2, len(chain.base)), 1] = _NO_DROP
+            run(chain._replace(uniforms=uniforms))
         done += steps
         if len(chains) == 1:
             return _posterior(chains, 0.0)
@@ -134,10 +139,15 @@ def _posterior(chains: list[Chain], disagreement: float | None) -> Posterior:
     log_odds = np.log(present) - np.log(np.maximum(absent, _TINY))
     probability = np.minimum(by_feature / (present + absent)[group_of], 1)
 
-    # A parent so certain that no base lacked it is scored by what its features gained on joining.
+    # A parent that no base lacked is scored by what its features gained on joining.
     if (certain := absent < _TINY).any():
         gained = tallies[walk.ADDED_LOG_ODDS] / np.maximum(tallies[walk.ADDED_COUNT], 1)
-        gained = np.bincount(group_of, np.maximum(gained, 0) * probability, group_count)
-        log_odds[certain] = gained[certain] + 3
+        for chain in chains:
+            members = chain.base[: chain.counters[walk.SIZE]]
+            never_dropped = members[by_feature[members] == 0]
+            probability[never_dropped] = expit(gained[never_dropped])
+        total = np.bincount(group_of, gained * probability, group_count)
+        # Where its features took turns and it never left, that is evidence in itself.
+        log_odds[certain] = np.where(present > _TINY, np.maximum(total, 0) + 3, total)[certain]
     effect = tallies[walk.EFFECT] / np.maximum(by_feature, _TINY)
     return Posterior(log_odds, probability, effect, disagreement)

@@ -14,8 +14,9 @@ import numpy as np
 from causalwire_server.engines.compiled import compiled, inlined
 from causalwire_server.engines.problem import Floats
 
-# Rows of the array that `run_filter` fills. An input u leaves the trace c = CARRY c' + GAIN u, which
-# enters the regression as SCALE c, against the response INNOVATION. SCALE is 0 where there is none.
+# Rows of the array that `run_filter` fills. An input u leaves the trace c = CARRY c' + GAIN u,
+# which enters the regression as SCALE c, against the response INNOVATION. Where a row gives no
+# response, SCALE is 0.
 CARRY, GAIN, SCALE, INNOVATION, LEVEL, LEVEL_VARIANCE, RETAINED, DRIFT_VARIANCE = range(8)
 FILTER_ROWS = 8
 
@@ -64,7 +65,7 @@ def run_filter(
 
 @compiled
 def whiten(inputs: Floats, filtered: Floats, out: Floats) -> None:
-    """Turn inputs, shape (rows, inputs), into the predictors of the filter's regression."""
+    """Turn inputs, shape (rows, inputs), into the first columns of `out`: their predictors."""
     trace = np.zeros(inputs.shape[1])
     for row in range(len(inputs)):
         carry, gain, scale = filtered[CARRY, row], filtered[GAIN, row], filtered[SCALE, row]
@@ -75,7 +76,7 @@ def whiten(inputs: Floats, filtered: Floats, out: Floats) -> None:
 
 @compiled
 def smooth(filtered: Floats, drive: Floats, out: Floats) -> None:
-    """The hidden level given all measurements (Rauch-Tung-Striebel), for inputs that add `drive`."""
+    """The level given all measurements and inputs that add `drive` (Rauch-Tung-Striebel)."""
     trace, predicted = 0.0, np.zeros(len(out))
     for row in range(len(out)):
         trace = filtered[CARRY, row] * trace + filtered[GAIN, row] * drive[row]

@@ -12,18 +12,19 @@ from causalwire_server.engines import discrete
 from causalwire_server.engines.averaging.network import average_network
 from causalwire_server.engines.averaging.target import Effort
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.copies import mind_copies
 from causalwire_server.engines.dbn.features import SHAPE_COUNT, Dictionary
 from causalwire_server.engines.dbn.model import ContinuousModel
-from causalwire_server.engines.dbn.samples import Samples
+from causalwire_server.engines.dbn.samples import Samples, spare_lags
 from causalwire_server.engines.dbn.survey import Survey, can_transform, survey
 from causalwire_server.engines.dbn.variables import best_intervals
 from causalwire_server.engines.lagging import Timeline, in_sequence, is_even
 from causalwire_server.engines.problem import Floats, Problem, Scores
-from causalwire_server.engines.scaling import numbers_only
+from causalwire_server.engines.scaling import is_categorical, numbers_only
 
 _LEAST_STEPS = 4
-# Unless asked for, lags and curves are tried only up to this many features over all targets.
-_MOST_FEATURES_TRIED = 8_000_000
+# Unless asked for, lags and curves are tried only up to this many pairs x features x rows.
+_MOST_FEATURE_VALUES = 600_000_000
 _FEATURE_SCORES_PER_ROUND = 60_000_000
 _MOST_SETS_ENUMERATED = 8192
 # An interval is a gap at this many typical steps, or at the second where nearly all are equal.
@@ -31,9 +32,11 @@ _GAP, _GAP_IN_EVEN_STEPS = 8, 1.5
 
 
 def run(problem: Problem, settings: DBN, context: Context) -> Scores:
-    if settings.model == "discrete" or (settings.model is None and _is_categorical(problem)):
+    if settings.model == "discrete" or (settings.model is None and is_categorical(problem)):
         return discrete.run(problem, settings, context)
     problem, timeline, intervals = _in_steps(numbers_only(problem).by_name(), settings)
+    tried_lags = settings.lags or spare_lags(timeline)
+    problem = mind_copies(problem, timeline, tried_lags, context)
     found = survey(problem, timeline, settings)
     samples = Samples.of(problem.values, timeline, intervals, found)
 
@@ -67,17 +70,6 @@ def run(problem: Problem, settings: DBN, context: Context) -> Scores:
     return Scores(problem.noting(*notes, *network.notes), chosen, network.columns)
 
 
-def _is_categorical(problem: Problem) -> bool:
-    """Whether most variables are categories, or whole numbers with a handful of values."""
-    whole = np.flatnonzero(~(problem.values % 1 > 0).any(axis=0))
-    few = sum(
-        problem.names[v] in problem.categories
-        or len(np.unique(problem.values[:, v], equal_nan=True)) <= 5
-        for v in whole
-    )
-    return 2 * few > len(problem.names)
-
-
 def _in_steps(problem: Problem, settings: DBN) -> tuple[Problem, Timeline, Floats]:
     """Order the samples and measure their intervals in typical steps, 0 where a series starts."""
     problem, timeline = in_sequence(problem)
@@ -87,7 +79,7 @@ def _in_steps(problem: Problem, settings: DBN) -> tuple[Problem, Timeline, Float
         mostly_even = np.mean(np.abs(intervals[timeline.follows] - 1) < 0.1) >= 0.9
         gaps = intervals > (_GAP_IN_EVEN_STEPS if mostly_even else _GAP)
         if gaps.any():
-            text = f"The sampling is uneven, with {counted(int(gaps.sum()), 'gap')} that no lag crosses."
+            text = f"The sampling is uneven: no lag crosses its {counted(int(gaps.sum()), 'gap')}."
             problem = problem.noting(Note("UNEVEN_SAMPLING", text))
             timeline = replace(timeline, follows=timeline.follows & ~gaps)
             intervals[gaps] = 0
@@ -111,10 +103,10 @@ def _in_steps(problem: Problem, settings: DBN) -> tuple[Problem, Timeline, Float
 
 
 def _first_dictionary(problem: Problem, samples: Samples, settings: DBN) -> Dictionary:
-    room = _MOST_FEATURES_TRIED // problem.allowed.size
+    room = _MOST_FEATURE_VALUES // (problem.allowed.size * max(len(problem.values), 100))
     curved = room >= SHAPE_COUNT if settings.model is None else settings.model == "nonlinear"
     affordable = max(1, room // (SHAPE_COUNT if curved else 1))
-    return Dictionary.first(settings.lags or min(samples.spare_lags, affordable), curved)
+    return Dictionary.first(settings.lags or min(spare_lags(samples.timeline), affordable), curved)
 
 
 def _efforts(feature_count: int) -> list[Effort]:
@@ -142,7 +134,10 @@ def _on_the_data(problem: Problem, found: Survey, uneven: bool, chosen: DBN) -> 
         )
     if found.own_degree >= 0:
         removed = "offset and linear trend" if found.own_degree else "offset"
-        yield Note("OFFSETS", f"The series differ in level, so each one's {removed} was removed.")
+        yield Note("OFFSETS", f"Series differ in level, so each one's {removed} was removed.")
+    if found.shared_degree:
+        text = f"A polynomial of degree {found.shared_degree} was removed from every variable."
+        yield Note("TREND", f"Many variables are little but a trend. {text}")
     if uneven:
         how = (
             "enters the decay and the noise by its length"
@@ -153,14 +148,18 @@ def _on_the_data(problem: Problem, found: Survey, uneven: bool, chosen: DBN) -> 
     if missing := int(np.isnan(problem.values).sum()):
         yield Note(
             "MISSING_VALUES",
-            f"The data have {counted(missing, 'missing value')}. A target's are integrated out, and "
-            "a source's are estimated from the values around them.",
+            f"The data have {counted(missing, 'missing value')}. A target's are integrated out, "
+            "and a source's are estimated from the values around them.",
         )
 
 
 def _on_the_model(model: ContinuousModel, tried: Dictionary, asked: DBN) -> Iterator[Note]:
     if asked.model is None:
-        why = "judged by evidence" if tried.curved else "as there are too many pairs to try curves"
+        why = (
+            "judged by evidence"
+            if tried.curved
+            else "as the data are too large to try curves unasked"
+        )
         name = "nonlinear" if model.dictionary.curved else "linear"
         yield Note("MODEL_CHOSEN", f"Used the {name} model, {why}.")
     if asked.lags is None:
@@ -170,8 +169,11 @@ def _on_the_model(model: ContinuousModel, tried: Dictionary, asked: DBN) -> Iter
             else "as the series are too short or too wide to compare more"
         )
         yield Note("LAGS_CHOSEN", f"Used {counted(model.lags, 'lag')}, {why}.")
-    text = f"The median variable loses {1 - np.median(model.dynamics.memory):.0%} of a disturbance in a step"
+    decay, share = 1 - np.median(model.dynamics.memory), np.median(model.dynamics.error_share)
+    yield Note("DECAY", f"The median variable loses {decay:.0%} of a disturbance in a step.")
     if model.dynamics.is_noisy:
-        share = np.median(model.dynamics.error_share)
-        text += f", and {share:.0%} of its noise is measurement error. Sources were smoothed, and the evidence tempered"
-    yield Note("DYNAMICS", f"{text}.")
+        yield Note(
+            "MEASUREMENT_NOISE",
+            f"Measurement error makes up {share:.0%} of the median variable's noise, so sources "
+            "were smoothed and the evidence was tempered.",
+        )

@@ -19,6 +19,7 @@ _FAMILY_OF_SHAPE = np.repeat([0, 1, 2], [1, len(_RADIAL_CENTRES), len(_SIGMOID_C
 
 # A longer lag or a curve stays only if it gains this many nats over the whole network.
 _KEEPING_MARGIN = 3.0
+_SURE = 0.95
 _FITTING_STEPS = 40
 
 
@@ -62,27 +63,37 @@ class Dictionary:
             [shapes_of(delayed(levels, timeline, lag), self.curved) for lag in lags], axis=2
         )
 
-    def learn(self, edges: Floats, may_shorten: bool, may_straighten: bool) -> Self:
+    def learn(
+        self, probabilities: Floats, features: Floats, may_shorten: bool, may_straighten: bool
+    ) -> "Dictionary":
         """Refit the shares to a round's posteriors, and drop lags and curves that earn nothing.
 
-        `edges` has shape (edges, lags, shapes), and each edge's entries sum to its probability.
+        Args:
+            probabilities: Those of some edges.
+            features: Shape (edges, lags, shapes): those of their features.
         """
-        absent = np.maximum(1 - edges.sum(axis=(1, 2)), 1e-300)
-        factors = edges / self.shares
+        portions = features / np.maximum(features.sum(axis=(1, 2), keepdims=True), 1e-300)
+        factors = portions * probabilities[:, None, None] / self.shares
+        absent = np.maximum(1 - probabilities, 1e-300)
         best, best_evidence = self._fitted(factors, absent)
+
+        # The shares treat an edge's features as rivals, which hides one that is needed as well.
+        sure_lags = np.flatnonzero((features.sum(axis=2) > _SURE).any(axis=0))
+        least_lags = sure_lags.max(initial=0) + 1 if may_shorten else self.lags
+        may_straighten &= not (features[..., 1:] > _SURE).any()
         simpler = [
             Dictionary.first(lags, curved)
-            for lags in range(1 if may_shorten else self.lags, self.lags + 1)
+            for lags in range(least_lags, self.lags + 1)
             for curved in sorted({self.curved and not may_straighten, self.curved})
         ]
         for candidate in simpler[:-1]:
             fitted, evidence = candidate._fitted(factors, absent)
             if evidence > best_evidence - _KEEPING_MARGIN:
-                return replace(self, **vars(fitted))
+                return fitted
         return best
 
     def _fitted(self, factors: Floats, absent: Floats) -> tuple[Self, float]:
-        """Expectation-maximisation, with the first shares as one edge's worth of prior."""
+        """Expectation-maximisation, with the first shares as two edges' worth of prior."""
         factors = factors[:, : self.lags, : len(self.shape_shares)]
         fitted, prior = self, Dictionary.first(self.lags, self.curved)
         for _ in range(_FITTING_STEPS):

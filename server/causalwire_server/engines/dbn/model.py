@@ -1,48 +1,43 @@
 """The continuous model: each target's filter, driven by features of its parents."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from causalwire.options import DBN
 from causalwire_server.engines.averaging.network import Parents
 from causalwire_server.engines.averaging.target import Candidates, Effort, Posterior, average
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.dbn import dynamics, gaussian
-from causalwire_server.engines.dbn.features import Dictionary, delayed, shapes_of
+from causalwire_server.engines.dbn.extras import Extras
+from causalwire_server.engines.dbn.features import Dictionary, delayed
 from causalwire_server.engines.dbn.samples import Samples
 from causalwire_server.engines.dbn.variables import Dynamics, whitened
+from causalwire_server.engines.dbn.weights import row_weights
 from causalwire_server.engines.problem import Floats, Problem
-from causalwire_server.engines.scaling import sum_of_squares
 
-# The noise variance over the prior variance of a coefficient: of a standardised parent, and of a
-# stimulus or a trend.
-_PARENT_RIDGE, _FORCING_RIDGE = 1.0, 0.1
+# The noise variance over the prior variance of a standardised parent's coefficient.
+_PARENT_RIDGE = 1.0
 _REPEAT_ODDS = 0.5
-_MOST_FEATURES = 32
-_FIRST_EXTRA_RATE = 0.2
-_LIKELY = 0.3
-# Residuals beyond so many robust standard deviations count for less.
-_OUTLIER = 3.0
+_MOST_PARENT_FEATURES = 32
+# Between rounds, features above the first probability drive the target's filter, and edges above
+# the second inform the dictionary.
+_LIKELY, _POSSIBLE = 0.3, 0.05
 
 
-@dataclass(frozen=True)
-class _Lesson:
+class _Lesson(NamedTuple):
     """What a pilot round learnt from one target."""
 
-    edges: Floats
+    edge_probabilities: Floats
+    edge_features: Floats
     extra_probabilities: Floats
     residuals: Floats
 
 
 class ContinuousModel:
-    """Implements `averaging.network.Model`.
-
-    Besides its parents' features, a target may take *extras*, which are no edges: the stimulus in
-    each series, a trend, and its own older or curved past. Each kind has a learnt prior rate.
-    """
+    """Implements `averaging.network.Model`."""
 
     def __init__(
         self,
@@ -52,29 +47,29 @@ class ContinuousModel:
         settings: DBN,
         context: Context,
     ) -> None:
-        self._problem, self._samples, self._settings = problem, samples, settings
-        self._context = context
+        self._problem, self._samples = problem, samples
+        self._settings, self._context = settings, context
         self.dictionary = dictionary
-        self._own_lags = range(2, max(dictionary.lags, samples.spare_lags) + 1)
-        self._rates = np.full(3 + len(self._own_lags), _FIRST_EXTRA_RATE)
+        self._extras = Extras(samples, dictionary.lags, dictionary.curved)
         self._inputs = samples.first_inputs()
-        self._row_weights = np.ones(samples.values.shape)
         self._lessons: dict[int, _Lesson] = {}
 
-        self.dynamics = self._fit_dynamics()
+        self.dynamics = Dynamics.fit(samples, self._inputs, settings, context)
         self._levels = self.dynamics.smoothed(samples.values, self._inputs)
-        self._reweigh({v: self._own_residuals(v) for v in problem.targets})
+        # From models without parents, so that outliers that coincide cannot excuse each other.
+        residuals = np.array([self._own_residuals(variable) for variable in problem.targets])
+        self._row_weights = row_weights(residuals, samples.timeline.series)
         self._build_features()
 
     @property
     def lags(self) -> int:
         return self.dictionary.lags
 
-    def _fit_dynamics(self) -> Dynamics:
-        samples = self._samples
-        return Dynamics.fit(
-            samples.values, self._inputs, samples.intervals, self._settings, self._context
-        )
+    def _own_residuals(self, variable: int) -> Floats:
+        filtered = self.dynamics.filter(variable, self._samples.values[variable])
+        basis = _orthonormal(whitened(self._inputs[variable], filtered))
+        innovations: Floats = filtered[dynamics.INNOVATION]
+        return innovations - basis @ (innovations @ basis)
 
     def _build_features(self) -> None:
         samples, sources = self._samples, self._problem.sources
@@ -88,86 +83,52 @@ class ContinuousModel:
         # How each feature goes with its source's level, which gives a curved link its sign.
         line = features[..., :1] - features[..., :1].mean(axis=0)
         self._slopes = (features * line).sum(axis=0) / ((line**2).sum(axis=0) + 1e-12)
-        self._parent_count = self._slopes.size
-        curves = len(self.dictionary.shape_shares) - 1
-        own = np.zeros((len(levels), curves + len(self._own_lags)))
-        self._features = np.hstack([features.reshape(len(levels), -1), samples.forcing, own])
-        self._extra_kinds = np.r_[samples.forcing_kinds, [2] * curves, 3 : len(self._rates)].astype(
-            int
-        )
-        extra_ridges = np.where(self._extra_kinds < 2, _FORCING_RIDGE, _PARENT_RIDGE)
-        self._ridges = np.concatenate([np.full(self._parent_count, _PARENT_RIDGE), extra_ridges])
+        self._features = np.ascontiguousarray(features.reshape(len(levels), -1))
+        self._ridges = np.append(np.full(self._slopes.size, _PARENT_RIDGE), self._extras.ridges)
 
     def parents(
         self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
     ) -> Parents:
-        variable = self._problem.targets[target]
-        design, own_past = self._design(variable)
-        source_count, extra_count = len(prior_log_odds), len(self._extra_kinds)
-        shares = self.dictionary.shares
+        design, extras = self._design(target)
+        source_count, extra_count = len(prior_log_odds), extras.shape[1]
+        shares = self.dictionary.shares.ravel()
         candidates = Candidates(
-            np.repeat([shares.size, 1], [source_count, extra_count]),
-            np.concatenate([prior_log_odds, logit(self._rates[self._extra_kinds])]),
-            np.concatenate([np.tile(shares.ravel(), source_count), np.ones(extra_count)]),
+            np.repeat([len(shares), 1], [source_count, extra_count]),
+            np.append(prior_log_odds, self._extras.log_odds),
+            np.append(np.tile(shares, source_count), np.ones(extra_count)),
             _REPEAT_ODDS,
-            min(_MOST_FEATURES + extra_count, max(1, int(design.degrees_of_freedom) // 2)),
+            min(_MOST_PARENT_FEATURES + extra_count, max(1, int(design.degrees_of_freedom) // 2)),
         )
         run = partial(gaussian.run_chain, design, self._context.stop)
         posterior = average(run, candidates, effort, rng)
-
-        log_odds = posterior.log_odds[:source_count]
-        by_feature = posterior.probability[: self._parent_count].reshape(self._slopes.shape)
-        probability = np.maximum(expit(log_odds), 1e-300)
-        given_edge = np.minimum(by_feature / probability[:, None, None], 1)
-        effects = given_edge * posterior.effect[: self._parent_count].reshape(given_edge.shape)
-        by_lag = np.minimum(by_feature.sum(axis=2), probability[:, None])
-        size_by_lag = np.abs(effects).sum(axis=2)
-        # Of lags that are equally certain, the one with the largest effect is the strongest.
-        strongest = np.arange(source_count), size_by_lag.argmax(axis=1)
-        slope = (effects * self._slopes).sum(axis=2)[strongest]
-        monotone = np.abs(slope) > 0.5 * size_by_lag[strongest]
-        weight = np.where(monotone, np.abs(slope), size_by_lag[strongest])
-
         if not effort.most_steps:
-            likely = probability > 0.05
-            edges = by_feature[likely] / by_feature[likely].sum(axis=(1, 2), keepdims=True)
-            self._remember(
-                variable, edges * probability[likely, None, None], posterior, design, own_past
-            )
-        return Parents(
-            log_odds,
-            by_lag,
-            np.sign(slope) * monotone,
-            weight,
-            posterior.disagreement,
-            strongest[1] + 1,
-        )
+            self._remember(target, posterior, design, extras)
+        return self._describe(posterior)
 
-    def _design(self, variable: int) -> tuple[gaussian.Design, Floats]:
-        """The target's regression, and the features of its own past."""
-        samples = self._samples
+    def _design(self, target: int) -> tuple[gaussian.Design, Floats]:
+        """The target's regression, and its extras as they were before filtering."""
+        samples, variable = self._samples, self._problem.targets[target]
         filtered = self.dynamics.filter(variable, samples.values[variable])
         # Filtered, not smoothed: a smoothed level already contains the response.
         level = filtered[dynamics.LEVEL][:, None]
-        previous = delayed(level, samples.timeline, 1)
-        curves = shapes_of(previous, self.dictionary.curved)[:, 0, 1:]
-        own_past = np.hstack(
-            [curves, *(delayed(level, samples.timeline, k) for k in self._own_lags)]
-        )
+        extras = self._extras.of(level)
+        filtered[[dynamics.SCALE, dynamics.INNOVATION]] *= self._row_weights[target]
 
-        filtered[dynamics.SCALE : dynamics.INNOVATION + 1] *= self._row_weights[variable]
-        predictors = whitened(self._features, filtered)
-        predictors[:, predictors.shape[1] - own_past.shape[1] :] = whitened(own_past, filtered)
-        # The previous level corrects the decay for whichever parents the target has.
-        fixed = np.hstack([np.ones_like(previous), previous][: 1 + (self._settings.decay is None)])
-        basis, response = _orthonormal(whitened(fixed, filtered)), filtered[dynamics.INNOVATION]
+        predictors = np.empty((len(level), len(self._ridges)))
+        dynamics.whiten(self._features, filtered, predictors)
+        predictors[:, self._slopes.size :] = whitened(extras, filtered)
+        fixed = [np.ones_like(level)]
+        if self._settings.decay is None:
+            # Corrects the decay for whichever parents the target has.
+            fixed.append(delayed(level, samples.timeline, 1))
+        basis = _orthonormal(whitened(np.hstack(fixed), filtered))
         dynamics.regress_out(basis, predictors)
-        response = response - basis @ (response @ basis)
+        response = filtered[dynamics.INNOVATION] - basis @ (filtered[dynamics.INNOVATION] @ basis)
 
-        row_count = np.count_nonzero(filtered[dynamics.SCALE])
+        row_count = max(int(np.count_nonzero(filtered[dynamics.SCALE])), 1)
         freedom = max(row_count - basis.shape[1] - samples.removed_rank, 1)
         tempering = self._tempering(variable, row_count)
-        return gaussian.design_of(predictors, response, self._ridges, freedom, tempering), own_past
+        return gaussian.design_of(predictors, response, self._ridges, freedom, tempering), extras
 
     def _tempering(self, variable: int, row_count: int) -> float:
         """Below 1 where the likelihood overstates the evidence.
@@ -176,79 +137,68 @@ class ContinuousModel:
         a parent's measurements leaves part of its effect for other variables to explain.
         """
         memory = min(self.dynamics.memory[variable], 0.999) ** 2
-        load = (4 + 3 * self._samples.removed_rank) / max(row_count, 1)
+        load = (4 + 3 * self._samples.removed_rank) / row_count
         persistence = min(2 * load * memory / (1 - memory), 1.2)
         noise = min(2 * self.dynamics.error_share.mean(), 0.7)
         return float(1 / (1 + max(persistence, noise)))
 
+    def _by_source(self, by_feature: Floats) -> Floats:
+        """Shape (sources, lags, shapes)."""
+        return by_feature[: self._slopes.size].reshape(self._slopes.shape)
+
+    def _describe(self, posterior: Posterior) -> Parents:
+        log_odds = posterior.log_odds[: len(self._slopes)]
+        probability = np.maximum(expit(log_odds), 1e-300)[:, None]
+        by_feature = self._by_source(posterior.probability)
+        effects = np.minimum(by_feature / probability[..., None], 1) * self._by_source(
+            posterior.effect
+        )
+        sizes = np.abs(effects).sum(axis=2)
+        strongest = np.arange(len(sizes)), sizes.argmax(axis=1)
+        slope = (effects * self._slopes).sum(axis=2)[strongest]
+        # A link that rises and falls again has little slope for its size, and no sign.
+        monotone = np.abs(slope) > 0.5 * sizes[strongest]
+        return Parents(
+            log_odds,
+            by_lag=np.minimum(by_feature.sum(axis=2), probability),
+            sign=np.sign(slope) * monotone,
+            weight=np.where(monotone, np.abs(slope), sizes[strongest]),
+            disagreement=posterior.disagreement,
+            lag=strongest[1] + 1,
+        )
+
     def _remember(
-        self,
-        variable: int,
-        edges: Floats,
-        posterior: Posterior,
-        design: gaussian.Design,
-        own_past: Floats,
+        self, target: int, posterior: Posterior, design: gaussian.Design, extras: Floats
     ) -> None:
         likely = np.flatnonzero(posterior.probability > _LIKELY)
-        coefficients = (posterior.probability * posterior.effect)[likely]
-        drives = self._features[:, likely] * coefficients
-        first_own = self._features.shape[1] - own_past.shape[1]
-        is_own, is_parent = likely >= first_own, likely < self._parent_count
-        drives[:, is_own] = own_past[:, likely[is_own] - first_own] * coefficients[is_own]
-        self._inputs[variable, :, 1] = drives[:, ~is_parent].sum(axis=1)
-        self._inputs[variable, :, 2] = drives[:, is_parent].sum(axis=1)
-        residuals = design.response - design.predictors[:, likely] @ coefficients
-        extras = posterior.probability[self._parent_count :]
-        self._lessons[variable] = _Lesson(edges, extras, residuals / self._row_weights[variable])
+        coefficients = posterior.probability * posterior.effect
+        of_parents, of_extras = np.split(likely, [np.searchsorted(likely, self._slopes.size)])
+        inputs = self._inputs[self._problem.targets[target]]
+        inputs[:, 1] = extras[:, of_extras - self._slopes.size] @ coefficients[of_extras]
+        inputs[:, 2] = self._features[:, of_parents] @ coefficients[of_parents]
+
+        residuals = design.response - design.predictors[:, likely] @ coefficients[likely]
+        probability = expit(posterior.log_odds[: len(self._slopes)])
+        self._lessons[target] = _Lesson(
+            probability[probability > _POSSIBLE],
+            self._by_source(posterior.probability)[probability > _POSSIBLE],
+            posterior.probability[self._slopes.size :].copy(),
+            residuals / self._row_weights[target],
+        )
 
     def learn(self) -> None:
-        variables = sorted(self._lessons)
-        lessons = [self._lessons[variable] for variable in variables]
+        lessons = (self._lessons[target] for target in sorted(self._lessons))
+        probabilities, features, extras, residuals = zip(*lessons, strict=True)
         self.dictionary = self.dictionary.learn(
-            np.concatenate([lesson.edges for lesson in lessons]),
+            np.concatenate(probabilities),
+            np.concatenate(features),
             may_shorten=self._settings.lags is None,
             may_straighten=self._settings.model is None,
         )
-        taken = np.sum([lesson.extra_probabilities for lesson in lessons], axis=0)
-        offered = np.bincount(self._extra_kinds, minlength=len(self._rates)) * len(lessons)
-        taken = np.bincount(self._extra_kinds, taken, len(self._rates))
-        self._rates = (taken + 2 * _FIRST_EXTRA_RATE) / (offered + 2)
-        self.dynamics = self._fit_dynamics()
-        self._reweigh({variable: self._lessons[variable].residuals for variable in variables})
+        self._extras.learn(np.array(extras))
+        self.dynamics = Dynamics.fit(self._samples, self._inputs, self._settings, self._context)
+        self._row_weights = row_weights(np.array(residuals), self._samples.timeline.series)
         self._build_features()
-
-    def _own_residuals(self, variable: int) -> Floats:
-        filtered = self.dynamics.filter(variable, self._samples.values[variable])
-        basis = _orthonormal(whitened(self._inputs[variable], filtered))
-        result: Floats = filtered[dynamics.INNOVATION] - basis @ (
-            filtered[dynamics.INNOVATION] @ basis
-        )
-        return result
-
-    def _reweigh(self, residuals_by_variable: dict[int, Floats]) -> None:
-        """Weigh down the series that are noisy in all variables, and then each outlying row.
-
-        The first weights come from models without parents, so that two outliers that coincide by
-        chance cannot excuse each other.
-        """
-        residuals = np.array(list(residuals_by_variable.values()))
-        known = residuals != 0
-        residuals /= np.sqrt(
-            sum_of_squares(residuals.T) / np.maximum(known.sum(axis=1), 1) + 1e-300
-        )[:, None]
-        series = self._samples.timeline.series
-        counts = np.bincount(series, known.sum(axis=0)) + 20
-        sizes = (
-            np.bincount(series, np.abs(residuals).sum(axis=0))
-            + 20 * np.abs(residuals[known]).mean()
-        )
-        series_weights = ((counts / sizes) / np.median(counts / sizes))[series]
-        sizes = np.abs(residuals) * series_weights
-        typical = sizes.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
-        limit = _OUTLIER * np.sqrt(np.pi / 2) * typical + 1e-300
-        self._row_weights[list(residuals_by_variable)] = (
-            series_weights * limit / np.maximum(sizes, limit)
-        )
 
 
 def _orthonormal(columns: Floats) -> Floats:

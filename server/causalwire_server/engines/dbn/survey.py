@@ -12,15 +12,19 @@ from scipy.special import logsumexp
 
 from causalwire.errors import InvalidInput
 from causalwire.options import DBN
+from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Problem
 from causalwire_server.engines.scaling import standardised
+from causalwire_server.engines.trends import Trends
 
 _POWERS = (0.5, 0.0)
 # Added before a power is taken, as a share of the mean, so that zeros stay in reach.
 _SHIFT = 0.02
 # The prior variances of a term's coefficient, over the noise's. At 0 a variable has no such term.
 _TERM_VARIANCES = np.array([1e-9, 0.3, 3, 30])
+_TREND_DEGREE, _ROWS_PER_TREND_TERM, _LEFT_BY_DOMINANT_TREND = 5, 8, 0.15
+_FILLING_ROUNDS = 4
 _MOST_WINDOWS = 24
 _MOST_SURVEYED_CELLS = 100_000
 # A richer description must win by this many nats, and by this many for each value surveyed.
@@ -35,14 +39,16 @@ class Survey:
         power: The transform of the non-negative variables; 1 for none.
         stimulus: How long it lasts from the start of each series; 0 for none.
         own_degree: Each series has a polynomial of its own: 0 is an offset, and -1 none.
+        shared_degree: All series share a polynomial of this degree.
     """
 
     power: float
     stimulus: float
     own_degree: int
+    shared_degree: int
 
 
-def margin(value_count: int) -> float:
+def _margin(value_count: int) -> float:
     return _MARGIN + _MARGIN_PER_VALUE * value_count
 
 
@@ -73,8 +79,8 @@ def evenly_spaced(count: int, row_count: int) -> slice:
 def survey(problem: Problem, timeline: Timeline, settings: DBN) -> Survey:
     if settings.power not in (None, 1) and not can_transform(problem.values).any():
         raise InvalidInput(
-            f"power={settings.power:g} needs values of 0 or more, and every variable has a negative "
-            "one. If the data are logarithms already, leave power out.",
+            f"power={settings.power:g} needs values of 0 or more, and every variable has a "
+            "negative one. If the data are logarithms already, leave power out.",
             "INVALID_OPTION",
         )
     values = problem.values[:, evenly_spaced(len(problem.names), len(problem.values))]
@@ -82,7 +88,35 @@ def survey(problem: Problem, timeline: Timeline, settings: DBN) -> Survey:
     terms = _choose_terms(_OneVariableModels(transformed(values, power), timeline), settings)
     if settings.power is None and (power := _choose_power(values, timeline, terms)) != 1:
         terms = _choose_terms(_OneVariableModels(transformed(values, power), timeline), settings)
-    return Survey(power, *terms)
+    shared_degree = _dominant_trend(transformed(values, power), timeline, terms.own_degree)
+    return Survey(power, *terms, shared_degree)
+
+
+def without(trends: Trends, values: Floats, timeline: Timeline) -> Floats:
+    """Regress the trends out of values with holes, by filling those with the fit."""
+    missing = np.isnan(values)
+    filled = carried_forward(values, timeline)
+    for _ in range(_FILLING_ROUNDS if missing.any() else 0):
+        filled = filled - missing * trends.remove(filled.copy())
+    return np.where(missing, np.nan, trends.remove(filled.copy()))
+
+
+def _dominant_trend(values: Floats, timeline: Timeline, own_degree: int) -> int:
+    """The degree of a polynomial to remove, if many variables are little else; otherwise 0.
+
+    A weaker trend competes with the parents. One this strong would lose to any source that has it
+    too, which does with one coefficient what takes the polynomial several.
+    """
+    rows = np.arange(len(values))
+    degree = _TREND_DEGREE * (len(rows) >= _ROWS_PER_TREND_TERM * _TREND_DEGREE)
+    before, after = (
+        np.nansum(
+            without(Trends.polynomial(timeline, rows, own_degree, d), values, timeline) ** 2, axis=0
+        )
+        for d in (0, degree)
+    )
+    dominated = np.count_nonzero(after < _LEFT_BY_DOMINANT_TREND * before)
+    return degree if dominated >= max(2, len(before) / 5) else 0
 
 
 class _Terms(NamedTuple):
@@ -143,7 +177,7 @@ def _choose_terms(models: _OneVariableModels, settings: DBN) -> _Terms:
 
     def worth(terms: _Terms) -> float:
         # An offset that is missed makes false edges, so it needs less evidence than a stimulus.
-        charge = bool(terms.stimulus) * margin(int(models.usable.sum())) + 2 * terms.own_degree
+        charge = bool(terms.stimulus) * _margin(int(models.usable.sum())) + 2 * terms.own_degree
         return models.log_evidence(terms) - charge
 
     window = max((_Terms(window, degrees[0]) for window in windows), key=worth).stimulus
@@ -158,7 +192,7 @@ def _windows(elapsed: Floats) -> list[float]:
 
 def _choose_power(values: Floats, timeline: Timeline, terms: _Terms) -> float:
     values = values[:, can_transform(values)]
-    # Exact zeros are a floor rather than a measurement, and would favour any power that spreads them.
+    # Exact zeros are a floor, not a measurement, and would favour any power that spreads them.
     measured = np.where(values > 0, values, np.nan)
     varied = np.array([len(np.unique(column[column > 0])) >= 5 for column in measured.T], bool)
     if not varied.any():
@@ -170,7 +204,7 @@ def _choose_power(values: Floats, timeline: Timeline, terms: _Terms) -> float:
         spread = np.nanstd(raised, axis=0)
         models = _OneVariableModels(standardised(raised), timeline)
         log_slopes = (power - 1) * np.log(shifted[timeline.rows(1)]) - np.log(spread)
-        charge = (power != 1) * margin(int(models.usable.sum()))
+        charge = (power != 1) * _margin(int(models.usable.sum()))
         return models.log_evidence(terms) + float(log_slopes[models.usable].sum()) - charge
 
     return max((1.0, *_POWERS), key=worth)

@@ -9,13 +9,16 @@ from scipy.special import logsumexp, softmax
 from causalwire.options import DBN
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.dbn import dynamics
-from causalwire_server.engines.dbn.survey import evenly_spaced, margin
+from causalwire_server.engines.dbn.samples import Samples
+from causalwire_server.engines.dbn.survey import evenly_spaced
 from causalwire_server.engines.problem import Floats
 
 _MEMORIES = (0.02, 0.15, 0.3, 0.45, 0.6, 0.72, 0.82, 0.9, 0.96, 1.0)
 _ERROR_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95)
 # For the constant, and then for each input.
 _RIDGES = np.array([0.01, 0.1, 0.1])
+# In nats. Parents that are not found yet look a little like measurement noise.
+_NOISE_MARGIN, _NOISE_MARGIN_PER_VALUE = 6.0, 0.002
 _POOLING_STEPS = 12
 _CELLS_PER_BLOCK = 2**13
 
@@ -33,17 +36,17 @@ class Dynamics:
         return bool(self.error_share.any())
 
     @classmethod
-    def fit(
-        cls, values: Floats, inputs: Floats, intervals: Floats, settings: DBN, context: Context
-    ) -> Self:
-        """`values` has shape (variables, rows), and `inputs` (variables, rows, 3)."""
-        grid = _grid(settings)
-        evidence = _log_evidence(values, inputs, intervals, grid, context)
+    def fit(cls, samples: Samples, inputs: Floats, settings: DBN, context: Context) -> Self:
+        """`inputs` has shape (variables, rows, 3)."""
+        grid, intervals = _grid(settings), samples.intervals
+        evidence = _log_evidence(samples.values, inputs, intervals, grid, context)
         posterior, total = _pooled(evidence)
         if settings.measurement_noise is None:
             exact = grid[:, 1] == 0
             exact_posterior, exact_total = _pooled(evidence[:, exact])
-            if total - exact_total < margin(int(np.isfinite(values).sum())):
+            # Amounts are never measured exactly, so for them any evidence of noise will do.
+            needed = _NOISE_MARGIN + _NOISE_MARGIN_PER_VALUE * samples.values.size
+            if total - exact_total <= needed * (not samples.is_abundance):
                 grid, posterior = grid[exact], exact_posterior
         memory, error_share = (posterior @ grid).T
         return cls(intervals, memory.clip(0, 1), error_share)
@@ -57,7 +60,9 @@ class Dynamics:
     def smoothed(self, values: Floats, inputs: Floats) -> Floats:
         """Shape (rows, variables): the hidden levels, without holes or measurement noise."""
         levels = values.copy()
-        for variable in np.flatnonzero((self.error_share > 0) | np.isnan(values).any(axis=1)):
+        for variable in np.flatnonzero(
+            (self.error_share > 0) | np.isnan(values).any(axis=1)
+        ).tolist():
             filtered = self.filter(variable, values[variable])
             predictors = whitened(inputs[variable], filtered)
             gram = predictors.T @ predictors + np.diag(_RIDGES)
@@ -106,7 +111,7 @@ def _log_evidence(
 
 
 def _pooled(evidence: Floats) -> tuple[Floats, float]:
-    """Each variable's posterior over the grid, and the total evidence, under a prior fitted to all."""
+    """Each variable's posterior over the grid, and the total evidence, under a common prior."""
     log_prior = np.full(evidence.shape[1], -np.log(evidence.shape[1]))
     for _ in range(_POOLING_STEPS):
         counts = softmax(evidence + log_prior, axis=1).sum(axis=0) + 1 / len(log_prior)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import BayesianEngine
-from causalwire_server.engines.averaging.chain import UNTALLIED_STEPS, Chain
+from causalwire_server.engines.averaging.chain import Chain
 from causalwire_server.engines.averaging.network import Parents, average_network
 from causalwire_server.engines.averaging.target import Candidates, Effort, Posterior, average
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.discrete.copies import on_copies
+from causalwire_server.engines.copies import mind_copies
 from causalwire_server.engines.discrete.design import Design, Sample, is_usable
 from causalwire_server.engines.discrete.levels import MISSING
 from causalwire_server.engines.discrete.steadying import Steadied, steady
@@ -33,7 +33,6 @@ _LEAST_DELAY_SHARE = 0.04
 _ROUND_BUDGET = 5e9
 _FEWEST_STEPS, _MOST_STEPS = 24, 400
 _MOST_LENGTHENING = 32
-_NO_DROP = 0.999
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,7 @@ class Task:
     rng: np.random.Generator
 
     def average(self, walk: Callable[[Chain], object], candidates: Candidates) -> Posterior:
-        def growing_first(chain: Chain) -> None:
-            # Left to chance, reaching n parents takes about n^2 / 2 steps, and a short chain that
-            # is still on its way finds every candidate likely. So its first steps drop nothing.
-            chain.uniforms[: min(chain.counters[UNTALLIED_STEPS], len(chain.base)), 1] = _NO_DROP
-            walk(chain)
-
-        return average(growing_first, candidates, self.effort, self.rng)
+        return average(walk, candidates, self.effort, self.rng)
 
 
 class Family(Protocol):
@@ -84,7 +77,7 @@ def infer(
     problem, timeline = in_even_steps(problem.by_name())
     lags = settings.lags or _affordable_lags(timeline, problem.allowed.size)
     problem, data = _usable_levels(problem, timeline, lags, settings.levels)
-    problem = problem.noting(*on_copies(problem, timeline, lags, context))
+    problem = mind_copies(problem, timeline, lags, context)
 
     def prepare(lags: int) -> tuple[Design, Family]:
         design = Design(data, timeline, problem.sources, lags)

@@ -20,10 +20,10 @@ from causalwire_server.engines.granger.conditional import (
 )
 from causalwire_server.engines.granger.levelling import levelled, noiseless, screened
 from causalwire_server.engines.granger.plan import Plan, is_source, make_plan, require_points
-from causalwire_server.engines.granger.twins import refuse_lagged_copies
 from causalwire_server.engines.lagging import Timeline, in_even_steps
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem, Scores
 from causalwire_server.engines.scaling import is_constant, numbers_only
+from causalwire_server.engines.twins import refuse_lagged_copies
 
 _PAIRS_PER_BLOCK = 2**16
 

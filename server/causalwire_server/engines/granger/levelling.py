@@ -6,13 +6,13 @@ import numpy as np
 
 from causalwire.notes import Note, counted
 from causalwire_server.engines.granger.shifts import cut_at, find_shifts
-from causalwire_server.engines.granger.twins import find_twins, merge_twins
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Problem
 from causalwire_server.engines.scaling import standardised
 from causalwire_server.engines.screening import Screening, screen
 from causalwire_server.engines.trends import detrended
+from causalwire_server.engines.twins import find_twins, merge_twins
 
 # Series are rescaled once their noise differs by this factor, each judged on this many values.
 _UNEQUAL_NOISE = 2.0

@@ -19,6 +19,7 @@ _TOLERANCE = 1e-8
 _ROUNDING = 1e-13
 _MIN_SHARED_ROWS = 8
 _SKETCH_ROWS = 8
+_MOST_NAMED = 5
 _PAIRS_PER_BLOCK = 2**18
 
 
@@ -121,13 +122,20 @@ def refuse_lagged_copies(
 
 
 def merge_twins(problem: Problem, groups: list[Indices]) -> Problem:
-    """Give twins the same values and holes, and leave the pairs among them unscored.
-
-    A twin's past is the target's own, so it is no evidence of an edge.
-    """
-    values, labels = standardised(problem.values), np.arange(len(problem.names))
+    """Give twins the same values and holes, and leave the pairs among them unscored."""
+    values = standardised(problem.values)
     for group in groups:
-        values[:, group], labels[group] = _merged(values[:, group]), group[0]
+        values[:, group] = _merged(values[:, group])
+    return part_twins(
+        replace(problem, values=values), groups, "They fill each other's missing values"
+    )
+
+
+def part_twins(problem: Problem, groups: list[Indices], remark: str) -> Problem:
+    """Leave the pairs among twins unscored: a twin's past is the target's own, and no evidence."""
+    labels = np.arange(len(problem.names))
+    for group in groups:
+        labels[group] = group[0]
     allowed = problem.allowed & (labels[problem.sources, None] != labels[problem.targets])
     findings = [f"{problem.listing(group)} are multiples of each other" for group in groups]
     if not allowed.any():
@@ -135,9 +143,10 @@ def merge_twins(problem: Problem, groups: list[Indices]) -> Problem:
             f"{findings[0]}, which leaves no pair to score. Add a variable that differs.",
             "REDUNDANT_VARIABLE",
         )
-    remedy = "They fill each other's missing values, and no edge between them is scored."
-    notes = [Note("MULTIPLES", f"{finding}. {remedy}") for finding in findings]
-    return replace(problem, values=values, allowed=allowed).noting(*notes)
+    if len(findings) > _MOST_NAMED:
+        findings[_MOST_NAMED:] = [f"so are {len(findings) - _MOST_NAMED:,} more groups"]
+    text = f"{'; '.join(findings)}. {remark}, and no edge between them is scored."
+    return replace(problem, allowed=allowed).noting(Note("MULTIPLES", text))
 
 
 def _merged(twins: Floats) -> Floats:

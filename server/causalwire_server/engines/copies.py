@@ -7,6 +7,7 @@ from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Problem
 from causalwire_server.engines.scaling import standardised
+from causalwire_server.engines.twins import find_twins, part_twins
 
 _NEARLY_ONE = 1 - 1e-8
 # On fewer rows, variables with few values agree by chance. More would add nothing.
@@ -15,23 +16,34 @@ _PAIRS_PER_BLOCK = 2**20
 _MOST_NAMED = 5
 
 
-def on_copies(problem: Problem, timeline: Timeline, lags: int, context: Context) -> list[Note]:
+def mind_copies(problem: Problem, timeline: Timeline, lags: int, context: Context) -> Problem:
+    """Leave the pairs among multiples unscored, and note the lagged copies."""
+    values = standardised(problem.values)
+    observed = ~np.isnan(values)
+    if twins := find_twins(np.nan_to_num(values), observed, problem.sources, timeline, (-1, 0)):
+        problem = part_twins(problem, twins, "They share the confidence of their other edges")
+    return problem.noting(*_on_lagged_copies(problem, timeline, lags, context))
+
+
+def _on_lagged_copies(
+    problem: Problem, timeline: Timeline, lags: int, context: Context
+) -> list[Note]:
     rows = timeline.rows(lags)[:_MOST_ROWS]
     if len(rows) < _FEWEST_ROWS:
         return []
     present = np.nan_to_num(standardised(problem.values[rows]))
     findings = []
-    for delay in range(lags + 1):
+    for delay in range(1, lags + 1):
         earlier = np.nan_to_num(standardised(problem.values[rows - delay]))
-        when = f" {counted(delay, 'step')} later" if delay else ""
+        later = f"{counted(delay, 'step')} later"
         for block in blocks(len(problem.names), _PAIRS_PER_BLOCK // len(problem.names)):
             context.check()
             alike = np.abs(earlier[:, block].T @ present) > _NEARLY_ONE * len(rows)
             findings += [
-                f"{problem.names[copy]!r} repeats {problem.names[original]!r}{when}"
+                f"{problem.names[copy]!r} repeats {problem.names[original]!r} {later}"
                 for original, copy in np.argwhere(alike)[: len(problem.names)]
                 + np.array([block.start, 0])
-                if original < copy or (delay and original != copy)
+                if original != copy
             ]
     if not findings:
         return []
