@@ -1,0 +1,1 @@
+"""MIIC: multivariate information-based inductive causation."""
