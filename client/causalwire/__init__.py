@@ -18,7 +18,7 @@ from causalwire.errors import (
     Unavailable,
 )
 from causalwire.notes import Note, Progress
-from causalwire.options import DBN, Auto, FModel, Granger, Options
+from causalwire.options import DBN, MIIC, Auto, FModel, Granger, Options
 from causalwire.version import __version__
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ else:
 
 __all__ = [
     "DBN",
+    "MIIC",
     "Auto",
     "Cancelled",
     "Categories",

@@ -32,6 +32,12 @@ def fraction(name: str, value: Any) -> float:
     return float(value)
 
 
+def positive_share(name: str, value: Any) -> float:
+    if not (_is_number(value) and 0 < value <= 1):
+        _refuse(name, value, "a number above 0 and at most 1")
+    return float(value)
+
+
 def number(least: float, most: float) -> Check:
     def check(name: str, value: Any) -> float:
         if not (_is_number(value) and least <= value <= most):
@@ -60,6 +66,15 @@ def one_of(choices: Sequence[str]) -> Check:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
             _refuse(name, value, f"one of {listing(choices)}")
+        return str(value)
+
+    return check
+
+
+def column_name(contents: str) -> Check:
+    def check(name: str, value: Any) -> str:
+        if not isinstance(value, str) or not value:
+            _refuse(name, value, f"the name of the column of the data that holds {contents}")
         return str(value)
 
     return check

@@ -1,7 +1,7 @@
 """The result of an analysis."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
 from causalwire.model import Model
-from causalwire.notes import Note, counted
+from causalwire.notes import Note, counted, listing
 from causalwire.options import Engine, Options
 from causalwire.version import __version__
 
@@ -51,6 +51,7 @@ class Graph:
         options: The options of the call.
         version: The version of causalwire that computed the graph.
         model: The fitted parameters, if the engine was given `parameters=True`.
+        tables: The engine's further outputs by name, as they travel. Most callers want `table`.
     """
 
     variables: tuple[str, ...]
@@ -60,6 +61,7 @@ class Graph:
     options: Options
     version: str = __version__
     model: Model | None = None
+    tables: dict[str, Columns] = field(default_factory=dict)
 
     @cached_property
     def edges(self) -> "pd.DataFrame":
@@ -77,6 +79,18 @@ class Graph:
     @property
     def edge_count(self) -> int:
         return len(self.columns["source"])
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """One of the engine's further outputs, such as MIIC's `"triples"`."""
+        import pandas as pd
+
+        if name not in self.tables:
+            raise InvalidInput(
+                f"This graph has no table {name!r}. Besides its edges, the {self.engine.name} "
+                f"engine gave {listing(self.tables) or 'none'}.",
+                "UNKNOWN_TABLE",
+            )
+        return pd.DataFrame(self.tables[name])
 
     def predict(self, data: object) -> "pd.DataFrame":
         """Forecast each target in each row of `data` from the rows before it.

@@ -16,6 +16,9 @@ _Value = TypeVar("_Value")
 
 GrangerMethod = Literal["conditional"]
 DBNModel = Literal["linear", "nonlinear", "discrete"]
+Complexity = Literal["nml", "mdl"]
+Latent = Literal["none", "orientation", "full"]
+Consistency = Literal["none", "skeleton", "orientation"]
 
 
 class Pair(NamedTuple):
@@ -163,7 +166,75 @@ class FModel(BayesianEngine):
     name = "fmodel"
 
 
-ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Auto, Granger, DBN, FModel)}
+@dataclass(frozen=True, kw_only=True)
+class MIIC(Engine):
+    """Remove each edge that other variables explain, and orient the rest, by their information."""
+
+    name = "miic"
+
+    complexity: Complexity = option(
+        "nml", checks.one_of(get_args(Complexity)), "The cost that information must exceed."
+    )
+    effective_samples: float | None = option(
+        None,
+        checks.positive_number,
+        "How many independent samples the rows are worth. Default: their number.",
+    )
+    estimate_effective_samples: bool = option(
+        False, checks.flag, "Estimate that number from the autocorrelation of successive rows."
+    )
+    weights: str | None = option(
+        None,
+        checks.column_name("each row's weight, from 0 to 1"),
+        "The column that holds each row's weight, from 0 to 1.",
+    )
+    orient: bool = option(True, checks.flag, "Whether edges are oriented.")
+    propagate: bool = option(
+        False, checks.flag, "Pass orientations on to the edges downstream of a collider."
+    )
+    latent: Latent = option(
+        "orientation", checks.one_of(get_args(Latent)), "Where to allow for hidden common causes."
+    )
+    orientation_threshold: float = option(
+        1.0, checks.positive_share, "Draw an arrowhead where the odds against it are below this."
+    )
+    shuffles: int = option(
+        0, checks.whole_number(0), "Shuffles for the confidence cut: 100 is usual, 0 for no cut."
+    )
+    cut_threshold: float = option(
+        0.01, checks.positive_number, "The cut removes edges with a higher randomisation ratio."
+    )
+    consistency: Consistency = option(
+        "none", checks.one_of(get_args(Consistency)), "What separating sets must agree with."
+    )
+    contextual: tuple[str, ...] | None = option(
+        None, checks.names, "Variables that nothing in the data causes."
+    )
+    consequences: tuple[str, ...] | None = option(
+        None, checks.names, "Variables that cause nothing in the data."
+    )
+    discrete: tuple[str, ...] | None = option(
+        None, checks.names, "Variables whose numbers are categories."
+    )
+    temporal: bool | None = option(
+        None,
+        checks.flag,
+        "Whether rows are steps in time. Default: yes, given times, several series or lags.",
+    )
+    lags: int | None = option(
+        None, _LAGS[0], "How many delays are tried in time series. Default: chosen from the data."
+    )
+    lag_step: int | None = option(
+        None, checks.whole_number(1), "The steps between delays. Default: chosen from the data."
+    )
+    moving_average: int | None = option(
+        None, checks.whole_number(1), "Average time series over so many steps first."
+    )
+
+
+ENGINES: dict[str, type[Engine]] = {
+    engine.name: engine for engine in (Auto, Granger, DBN, FModel, MIIC)
+}
 
 
 @dataclass(frozen=True, kw_only=True)

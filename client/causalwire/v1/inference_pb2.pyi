@@ -26,16 +26,18 @@ class InferRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
 
 class InferResponse(_message.Message):
-    __slots__ = ("progress", "edges", "summary", "model")
+    __slots__ = ("progress", "edges", "summary", "model", "table")
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     EDGES_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
     progress: Progress
     edges: EdgeBatch
     summary: Summary
     model: ModelBatch
-    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ...) -> None: ...
+    table: TableBatch
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., table: _Optional[_Union[TableBatch, _Mapping]] = ...) -> None: ...
 
 class InferOnceRequest(_message.Message):
     __slots__ = ("header", "samples")
@@ -46,14 +48,16 @@ class InferOnceRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., samples: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
 
 class InferOnceResponse(_message.Message):
-    __slots__ = ("edges", "summary", "model")
+    __slots__ = ("edges", "summary", "model", "tables")
     EDGES_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
     edges: EdgeBatch
     summary: Summary
     model: ModelBatch
-    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ...) -> None: ...
+    tables: _containers.RepeatedCompositeFieldContainer[TableBatch]
+    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., tables: _Optional[_Iterable[_Union[TableBatch, _Mapping]]] = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ("variables", "categories", "series_labels", "engine", "options")
@@ -90,16 +94,18 @@ class SampleChunk(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ..., times: _Optional[_Iterable[float]] = ..., series: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Engine(_message.Message):
-    __slots__ = ("auto", "granger", "dbn", "fmodel")
+    __slots__ = ("auto", "granger", "dbn", "fmodel", "miic")
     AUTO_FIELD_NUMBER: _ClassVar[int]
     GRANGER_FIELD_NUMBER: _ClassVar[int]
     DBN_FIELD_NUMBER: _ClassVar[int]
     FMODEL_FIELD_NUMBER: _ClassVar[int]
+    MIIC_FIELD_NUMBER: _ClassVar[int]
     auto: Auto
     granger: Granger
     dbn: Dbn
     fmodel: FModel
-    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ...) -> None: ...
+    miic: Miic
+    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ..., miic: _Optional[_Union[Miic, _Mapping]] = ...) -> None: ...
 
 class Auto(_message.Message):
     __slots__ = ()
@@ -173,6 +179,74 @@ class FModel(_message.Message):
     parameters: bool
     def __init__(self, lags: _Optional[int] = ..., prior: _Optional[_Iterable[_Union[PriorEdge, _Mapping]]] = ..., hubs: bool = ..., levels: _Optional[int] = ..., parameters: bool = ...) -> None: ...
 
+class Miic(_message.Message):
+    __slots__ = ("complexity", "effective_samples", "estimate_effective_samples", "weights", "orient", "propagate", "latent", "orientation_threshold", "shuffles", "cut_threshold", "consistency", "contextual", "consequences", "discrete", "temporal", "lags", "lag_step", "moving_average")
+    class Complexity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        COMPLEXITY_UNSPECIFIED: _ClassVar[Miic.Complexity]
+        COMPLEXITY_NML: _ClassVar[Miic.Complexity]
+        COMPLEXITY_MDL: _ClassVar[Miic.Complexity]
+    COMPLEXITY_UNSPECIFIED: Miic.Complexity
+    COMPLEXITY_NML: Miic.Complexity
+    COMPLEXITY_MDL: Miic.Complexity
+    class Latent(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        LATENT_UNSPECIFIED: _ClassVar[Miic.Latent]
+        LATENT_NONE: _ClassVar[Miic.Latent]
+        LATENT_ORIENTATION: _ClassVar[Miic.Latent]
+        LATENT_FULL: _ClassVar[Miic.Latent]
+    LATENT_UNSPECIFIED: Miic.Latent
+    LATENT_NONE: Miic.Latent
+    LATENT_ORIENTATION: Miic.Latent
+    LATENT_FULL: Miic.Latent
+    class Consistency(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CONSISTENCY_UNSPECIFIED: _ClassVar[Miic.Consistency]
+        CONSISTENCY_NONE: _ClassVar[Miic.Consistency]
+        CONSISTENCY_SKELETON: _ClassVar[Miic.Consistency]
+        CONSISTENCY_ORIENTATION: _ClassVar[Miic.Consistency]
+    CONSISTENCY_UNSPECIFIED: Miic.Consistency
+    CONSISTENCY_NONE: Miic.Consistency
+    CONSISTENCY_SKELETON: Miic.Consistency
+    CONSISTENCY_ORIENTATION: Miic.Consistency
+    COMPLEXITY_FIELD_NUMBER: _ClassVar[int]
+    EFFECTIVE_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATE_EFFECTIVE_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    ORIENT_FIELD_NUMBER: _ClassVar[int]
+    PROPAGATE_FIELD_NUMBER: _ClassVar[int]
+    LATENT_FIELD_NUMBER: _ClassVar[int]
+    ORIENTATION_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    SHUFFLES_FIELD_NUMBER: _ClassVar[int]
+    CUT_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    CONTEXTUAL_FIELD_NUMBER: _ClassVar[int]
+    CONSEQUENCES_FIELD_NUMBER: _ClassVar[int]
+    DISCRETE_FIELD_NUMBER: _ClassVar[int]
+    TEMPORAL_FIELD_NUMBER: _ClassVar[int]
+    LAGS_FIELD_NUMBER: _ClassVar[int]
+    LAG_STEP_FIELD_NUMBER: _ClassVar[int]
+    MOVING_AVERAGE_FIELD_NUMBER: _ClassVar[int]
+    complexity: Miic.Complexity
+    effective_samples: float
+    estimate_effective_samples: bool
+    weights: str
+    orient: bool
+    propagate: bool
+    latent: Miic.Latent
+    orientation_threshold: float
+    shuffles: int
+    cut_threshold: float
+    consistency: Miic.Consistency
+    contextual: _containers.RepeatedScalarFieldContainer[str]
+    consequences: _containers.RepeatedScalarFieldContainer[str]
+    discrete: _containers.RepeatedScalarFieldContainer[str]
+    temporal: bool
+    lags: int
+    lag_step: int
+    moving_average: int
+    def __init__(self, complexity: _Optional[_Union[Miic.Complexity, str]] = ..., effective_samples: _Optional[float] = ..., estimate_effective_samples: bool = ..., weights: _Optional[str] = ..., orient: bool = ..., propagate: bool = ..., latent: _Optional[_Union[Miic.Latent, str]] = ..., orientation_threshold: _Optional[float] = ..., shuffles: _Optional[int] = ..., cut_threshold: _Optional[float] = ..., consistency: _Optional[_Union[Miic.Consistency, str]] = ..., contextual: _Optional[_Iterable[str]] = ..., consequences: _Optional[_Iterable[str]] = ..., discrete: _Optional[_Iterable[str]] = ..., temporal: bool = ..., lags: _Optional[int] = ..., lag_step: _Optional[int] = ..., moving_average: _Optional[int] = ...) -> None: ...
+
 class PriorEdge(_message.Message):
     __slots__ = ("source", "target", "probability")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
@@ -243,6 +317,14 @@ class EdgeBatch(_message.Message):
     extra: _containers.RepeatedCompositeFieldContainer[Column]
     def __init__(self, source: _Optional[_Iterable[int]] = ..., target: _Optional[_Iterable[int]] = ..., kind: _Optional[_Iterable[_Union[EdgeKind, str]]] = ..., lag: _Optional[_Iterable[int]] = ..., sign: _Optional[_Iterable[int]] = ..., weight: _Optional[_Iterable[float]] = ..., score: _Optional[_Iterable[float]] = ..., confidence: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[bool]] = ..., extra: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
 
+class TableBatch(_message.Message):
+    __slots__ = ("name", "columns")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    columns: _containers.RepeatedCompositeFieldContainer[Column]
+    def __init__(self, name: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
+
 class Column(_message.Message):
     __slots__ = ("name", "type", "numbers", "integers", "flags", "texts")
     class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -272,20 +354,30 @@ class Column(_message.Message):
     def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[Column.Type, str]] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., flags: _Optional[_Iterable[bool]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Summary(_message.Message):
-    __slots__ = ("variables", "edge_count", "engine", "notes", "version", "model")
+    __slots__ = ("variables", "edge_count", "engine", "notes", "version", "model", "tables")
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
     EDGE_COUNT_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
     variables: _containers.RepeatedScalarFieldContainer[str]
     edge_count: int
     engine: Engine
     notes: _containers.RepeatedCompositeFieldContainer[Note]
     version: str
     model: ModelSummary
-    def __init__(self, variables: _Optional[_Iterable[str]] = ..., edge_count: _Optional[int] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., version: _Optional[str] = ..., model: _Optional[_Union[ModelSummary, _Mapping]] = ...) -> None: ...
+    tables: _containers.RepeatedCompositeFieldContainer[TableSummary]
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., edge_count: _Optional[int] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., version: _Optional[str] = ..., model: _Optional[_Union[ModelSummary, _Mapping]] = ..., tables: _Optional[_Iterable[_Union[TableSummary, _Mapping]]] = ...) -> None: ...
+
+class TableSummary(_message.Message):
+    __slots__ = ("name", "row_count")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    row_count: int
+    def __init__(self, name: _Optional[str] = ..., row_count: _Optional[int] = ...) -> None: ...
 
 class ModelSummary(_message.Message):
     __slots__ = ("variable_count", "target_count", "steps")

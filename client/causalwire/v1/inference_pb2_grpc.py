@@ -66,9 +66,9 @@ class InferenceServiceServicer(object):
 
     def Infer(self, request_iterator, context):
         """Infers one graph. Send one header, then any number of sample chunks, then close the stream.
-        Back come progress reports, edge batches (best edge first), model batches if parameters were
-        asked for, and one closing summary. A stream that ends before its summary has failed, and its
-        edges must be discarded.
+        Back come progress reports, edge batches (best edge first), batches of any further tables, model
+        batches if parameters were asked for, and one closing summary. A stream that ends before its
+        summary has failed, and its edges must be discarded.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
