@@ -1,0 +1,178 @@
+"""The best cuts of one continuous node, for a discrete target in a discrete context.
+
+A bin is a run of cells, and its worth is a sum, over groups of rows, of a function of the group's
+weight in that run. A group changes that weight only at the cells it occupies. So each group adds
+second differences at pairs of its own cells, and one cumulative sum gives the worth of all runs.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns, Positions, binned
+from causalwire_server.engines.miic.binning.partitions import Partition, joined
+from causalwire_server.engines.miic.binning.scores import FRACTION_BITS, HALF, Scorer, Weights
+from causalwire_server.engines.miic.nml import log_regret
+from causalwire_server.engines.problem import Floats
+
+_MIN_GAIN = 1e-5
+_NO_CELL = MAX_CELLS
+
+
+class _Profiles(NamedTuple):
+    """Where each group's weight lies on the grid.
+
+    Group g has the entries from `heads[g]` to `tails[g]` inclusive. The head is blank. Each of the
+    others holds an occupied cell, and the group's weight up to and including that cell.
+    """
+
+    heads: Positions
+    tails: Positions
+    cells: NDArray[np.uint8]
+    cumulative: Weights
+
+
+@compiled
+def log_binomial(n: int, k: int) -> float:
+    return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
+
+
+@compiled
+def recut(
+    columns: Columns,
+    scorer: Scorer,
+    node: int,
+    old: Partition,
+    target: Partition,
+    context: Partition,
+) -> Partition:
+    """The best bins of a node whose bins were `old`. Discrete and uncut nodes stay as they are."""
+    cell_count = columns.cell_counts[node]
+    old_cuts = min(old[1], cell_count) - 1
+    if old_cuts < 1:
+        return old
+    order, edges = columns.orders[node], columns.cell_edges[node][: cell_count + 1]
+    differences = np.empty((MAX_CELLS, MAX_CELLS))
+    for first in range(MAX_CELLS):
+        for last in range(MAX_CELLS):
+            differences[first, last] = 0.0
+    joint = _profiles(order, edges, scorer.weights, joined(context, target))
+    _add_runs(joint, scorer.entropies, 1.0, differences)
+    contexts = _profiles(order, edges, scorer.weights, context)
+    _add_runs(contexts, _context_costs(scorer, contexts, target[1]), -1.0, differences)
+    cut_cost = 0.0 if scorer.use_mdl else log_binomial(cell_count - 1, old_cuts) / old_cuts
+    return binned(order, _best_edges(differences, edges, cut_cost))
+
+
+@compiled
+def _profiles(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> _Profiles:
+    labels, group_count = groups
+    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
+    # Few groups each get room for every cell. Many get room for their rows, which bounds the memory.
+    are_few = group_count * MAX_CELLS <= 4 * len(labels)
+    for group in range(group_count):
+        tails[group] = MAX_CELLS if are_few else 0
+    if not are_few:
+        for label in labels:
+            tails[label] += 1
+    length = 0
+    for group in range(group_count):
+        heads[group] = length
+        length += tails[group] + 1
+    cells, cumulative = np.empty(length, np.uint8), np.empty(length, np.int64)
+    for group in range(group_count):
+        head = tails[group] = heads[group]
+        cells[head], cumulative[head] = _NO_CELL, 0
+    for cell in range(len(edges) - 1):
+        for position in range(edges[cell], edges[cell + 1]):
+            row = order[position]
+            label = labels[row]
+            tail = tails[label]
+            entry = tail + np.uint32(cells[tail] != cell)
+            cumulative[entry] = cumulative[tail] + weights[row]
+            cells[entry], tails[label] = cell, entry
+    return _Profiles(heads, tails, cells, cumulative)
+
+
+@compiled
+def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> Floats:
+    """h(n) plus the complexity of one context, at least for the counts that occur in a run."""
+    heads, tails, _, cumulative = contexts
+    entropies, table, binary = scorer.entropies, scorer.context_costs, scorer.binary
+    largest = context_count = 0
+    for tail in tails:
+        largest = max(largest, (cumulative[tail] + HALF) >> FRACTION_BITS)
+        context_count += cumulative[tail] > 0
+    tabulated = table.shape[1] if target_levels < table.shape[0] else 0
+    if largest < tabulated and not scorer.use_mdl:
+        return table[target_levels]  # type: ignore[no-any-return]
+    costs = np.empty(largest + 1)
+    costs[0] = 0.0
+    if scorer.use_mdl:
+        penalty = (target_levels - 1) * context_count * np.log(scorer.size) / 2
+        for count in range(1, len(costs)):
+            costs[count] = entropies[count] + penalty
+        return costs
+    for count in range(1, len(costs)):
+        costs[count] = table[target_levels, count] if count < tabulated else np.nan
+    for group in range(len(heads)):
+        for before in range(heads[group], tails[group]):
+            for last in range(before + 1, tails[group] + 1):
+                count = (cumulative[last] - cumulative[before] + HALF) >> FRACTION_BITS
+                if np.isnan(costs[count]):
+                    costs[count] = entropies[count] + log_regret(count, target_levels, binary)
+    return costs
+
+
+@compiled
+def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Floats) -> None:
+    """Add, at [last cell, first cell], the second differences of each group's `values[count]`."""
+    heads, tails, cells, cumulative = profiles
+    one = np.uint64(1)
+    for group in range(len(heads)):
+        head, tail = np.uint64(heads[group]), np.uint64(tails[group])
+        for before_last in range(head, tail):
+            last_cell = cells[before_last + one]
+            with_last = cumulative[before_last + one] + HALF
+            without_last = cumulative[before_last] + HALF
+            shorter_step = 0.0
+            for length in range(before_last + one - head):
+                before = before_last - length
+                step = (
+                    values[np.uint64((with_last - cumulative[before]) >> FRACTION_BITS)]
+                    - values[np.uint64((without_last - cumulative[before]) >> FRACTION_BITS)]
+                )
+                differences[last_cell, cells[before + one]] += sign * (step - shorter_step)
+                shorter_step = step
+
+
+@compiled
+def _best_edges(differences: Floats, cell_edges: Positions, cut_cost: float) -> Positions:
+    """Dynamic programming over the first cell of the last bin."""
+    cell_count = len(cell_edges) - 1
+    # The best total of the cells up to the present one, if their last bin begins at a given cell.
+    totals = np.empty(cell_count)
+    best_firsts = np.empty(cell_count, np.int64)
+    best = 0.0
+    for last in range(cell_count):
+        totals[last] = best - cut_cost if last else 0.0
+        step = 0.0
+        for length in range(last + 1):
+            first = np.uint64(last - length)
+            step += differences[last, first]
+            totals[first] += step
+        best, best_first = totals[0], 0
+        for candidate in range(1, last + 1):
+            if totals[candidate] > best + _MIN_GAIN:
+                best, best_first = totals[candidate], candidate
+        best_firsts[last] = best_first
+    edges = np.empty(cell_count + 1, np.uint32)
+    index = cell = cell_count
+    edges[index] = cell_edges[cell]
+    while cell > 0:
+        index, cell = index - 1, best_firsts[cell - 1]
+        edges[index] = cell_edges[cell]
+    return edges[index:]
