@@ -16,7 +16,13 @@ import grpc
 from causalwire import checks
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
-from causalwire.remote import CHANNEL_OPTIONS, DEFAULT_ADDRESS, RemoteCall, checked_address
+from causalwire.remote import (
+    CHANNEL_OPTIONS,
+    DEFAULT_ADDRESS,
+    RemoteCall,
+    checked_address,
+    unless_too_large,
+)
 from causalwire.replay import Replay
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
@@ -44,8 +50,9 @@ class Client:
         # Checking a large table, or joining a large answer, would stall the caller's loop.
         call = await asyncio.to_thread(RemoteCall, self.address, data, engine, options)
         if call.is_unary:
-            await _replaying(call.replay, lambda: self._infer_once(call))
-            return call.graph()
+            with unless_too_large():
+                await _replaying(call.replay, lambda: self._infer_once(call))
+                return call.graph()
         await _replaying(call.replay, lambda: self._infer_streaming(call))
         return await asyncio.to_thread(call.graph)
 

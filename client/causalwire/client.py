@@ -9,7 +9,13 @@ import grpc
 from causalwire import checks
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
-from causalwire.remote import CHANNEL_OPTIONS, DEFAULT_ADDRESS, RemoteCall, checked_address
+from causalwire.remote import (
+    CHANNEL_OPTIONS,
+    DEFAULT_ADDRESS,
+    RemoteCall,
+    checked_address,
+    unless_too_large,
+)
 from causalwire.replay import Replay
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
@@ -47,8 +53,11 @@ class Client:
             Unavailable: No server answered.
         """
         call = RemoteCall(self.address, data, engine, options)
-        attempt = self._infer_once if call.is_unary else self._infer_streaming
-        _replaying(call.replay, lambda: attempt(call))
+        if call.is_unary:
+            with unless_too_large():
+                _replaying(call.replay, lambda: self._infer_once(call))
+                return call.graph()
+        _replaying(call.replay, lambda: self._infer_streaming(call))
         return call.graph()
 
     def describe(self, *, timeout: float | None = None) -> Description:

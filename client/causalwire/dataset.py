@@ -1,7 +1,7 @@
 """A checked table of measurements, in the one shape that the wire and the engines take."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -13,6 +13,10 @@ from causalwire.notes import Note, counted, listing
 
 # Rows that rise in time for this long on average were not shuffled.
 _LONG_RUN = 5
+# Categories are checked in blocks of so many cells, which stay in the cache.
+_BLOCK_CELLS = 2**15
+
+Levels = Mapping[Any, Iterable[object]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Dataset:
             as `Time`. Without one, rows are consecutive steps.
         series: The column that says which series a row belongs to. Default: one with a name such
             as `Series` or `Replicate`. Without one, a series starts wherever the times start over.
+        levels: For some variables, all their levels from low to high, as in
+            `{"dose": ["low", "high"]}`. That makes them ordered categories, whose edges have signs.
 
     Attributes:
         values: Shape (rows, variables), sorted by series and then by time. NaN is missing.
@@ -66,11 +72,16 @@ class Dataset:
     notes: list[Note]
 
     def __init__(
-        self, data: object, time: Hashable | None = None, series: Hashable | None = None
+        self,
+        data: object,
+        time: Hashable | None = None,
+        series: Hashable | None = None,
+        *,
+        levels: Levels | None = None,
     ) -> None:
         from causalwire.tables import to_table
 
-        self._adopt(to_table(data, time, series))
+        self._adopt(to_table(data, time, series, levels))
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
@@ -188,19 +199,29 @@ def _check_values(table: Table) -> None:
             "Give the row a time or remove it.",
             "INVALID_TIME",
         )
-    position = {name: column for column, name in enumerate(table.variables) if table.categories}
-    for name, categories in table.categories.items():
-        if name not in position:
-            raise InvalidInput(
-                f"Categories are declared for {name!r}, which is not a variable.",
-                "UNKNOWN_VARIABLE",
-            )
-        codes = table.values[:, position[name]]
-        stray = (codes < 0) | (codes >= len(categories.levels)) | (codes % 1 > 0)
+    if table.categories:
+        _check_categories(table)
+
+
+def _check_categories(table: Table) -> None:
+    position = {name: column for column, name in enumerate(table.variables)}
+    if unknown := [name for name in table.categories if name not in position]:
+        raise InvalidInput(
+            f"Categories are declared for {unknown[0]!r}, which is not a variable.",
+            "UNKNOWN_VARIABLE",
+        )
+    columns = np.array([position[name] for name in table.categories])
+    counts = np.array([len(each.levels) for each in table.categories.values()], np.float64)
+    step = max(1, _BLOCK_CELLS // len(columns))
+    for start in range(0, len(table.values), step):
+        codes = table.values[start : start + step, columns]
+        stray = (codes < 0) | (codes >= counts) | (np.floor(codes) < codes)
         if stray.any():
+            row, column = np.argwhere(stray)[0]
             raise InvalidInput(
-                f"Row {stray.argmax() + 1} of {name!r} holds {codes[stray.argmax()]:g}, which is "
-                f"not an index into its {counted(len(categories.levels), 'level')}.",
+                f"Row {start + row + 1} of {table.variables[columns[column]]!r} holds "
+                f"{codes[row, column]:g}, which is not an index into its "
+                f"{counted(int(counts[column]), 'level')}.",
                 "INVALID_CATEGORY",
             )
 

@@ -38,6 +38,10 @@ EDGE_KINDS = ("", "directed", "undirected", "bidirected")
 DIRECTED, UNDIRECTED, BIDIRECTED = 1, 2, 3
 
 
+def row_count(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Scored edges between variables, and how they came about.

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from causalwire.call import Call
-from causalwire.errors import InvalidInput
+from causalwire.errors import InvalidInput, LimitExceeded
 from causalwire.graph import Columns, Graph
 from causalwire.notes import Progress
 from causalwire.options import CallOptions, Engine
@@ -43,6 +44,16 @@ def checked_address(address: object) -> str:
     return address
 
 
+@contextmanager
+def unless_too_large() -> Iterator[None]:
+    """Move on if InferOnce cannot hold the answer: no one knows the size of a table beforehand."""
+    try:
+        yield
+    except LimitExceeded as error:
+        if error.reason != "ANSWER_TOO_LARGE":
+            raise
+
+
 class RemoteCall:
     """One `infer`, which can be sent any number of times."""
 
@@ -54,6 +65,7 @@ class RemoteCall:
         self._wants_progress = bool(options.get("progress"))
         self._batches: list[Columns] = []
         self._model_batches: list[pb.ModelBatch] = []
+        self._table_batches: list[pb.TableBatch] = []
         self._summary: pb.Summary | None = None
         self.on_progress = self._call.on_progress
         self.replay = Replay(address, self._call.timeout)
@@ -74,11 +86,13 @@ class RemoteCall:
 
     def take_unary(self, response: pb.InferOnceResponse) -> None:
         self._batches = [responses.decode_edges(response.edges)]
+        self._table_batches = list(response.tables)
         self._summary = response.summary if response.HasField("summary") else None
 
     def start_stream(self) -> Iterator[pb.InferRequest]:
         """Forget what an earlier attempt brought, and return the requests of a new one."""
-        self._batches, self._model_batches, self._summary = [], [], None
+        self._batches, self._model_batches, self._table_batches = [], [], []
+        self._summary = None
         return requests.encode_stream(self._header, self._call.job.dataset)
 
     def take(self, response: pb.InferResponse) -> Progress | None:
@@ -89,6 +103,8 @@ class RemoteCall:
                 return responses.decode_progress(response.progress)
             case "edges":
                 self._batches.append(responses.decode_edges(response.edges))
+            case "table":
+                self._table_batches.append(response.table)
             case "model":
                 self._model_batches.append(response.model)
             case "summary":
@@ -97,6 +113,10 @@ class RemoteCall:
 
     def graph(self) -> Graph:
         graph = responses.decode_graph(
-            self._batches, self._summary, self._call.job.options, self._model_batches
+            self._batches,
+            self._summary,
+            self._call.job.options,
+            self._model_batches,
+            self._table_batches,
         )
         return self._call.finish(graph)

@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -74,6 +74,12 @@ def test_lists_come_inline_or_from_files(run, write):
         ("data.csv -o edges.doc", "'.tsv'"),
         ("data.csv -o absent/edges.tsv", "folder"),
         ("data.csv -o ./data.csv", "one of the inputs"),
+        ("data.csv --table triples", "a name and a file"),
+        ("data.csv --table triples=triples.json", "'.tsv' and '.csv'"),
+        ("data.csv --table triples=data.csv", "one of the inputs"),
+        ("data.csv --table triples=out.csv -o out.csv", "two outputs"),
+        ("data.csv --levels absent.csv", "absent.csv: The file cannot be read"),
+        ("data.csv --engine miic --levels 3", "has no --levels"),
     ],
 )
 def test_bad_input_exits_with_2_before_any_work(run, arguments, message):
@@ -92,6 +98,46 @@ def test_other_exit_codes(run, monkeypatch, error, code):
 
     monkeypatch.setattr(embedded, "infer", fail)
     assert run("infer data.csv").code == code
+
+
+@pytest.fixture
+def jobs(graph, monkeypatch):
+    """Record what the command line asks for, and answer with text columns and a further table."""
+    asked = []
+    columns = graph.columns | {
+        "kind": np.array([1, 3, 2], np.int32),
+        "contributors": np.array(["=x, y", "", ""], object),
+    }
+
+    def answer(data, engine, **options):
+        asked.append((data, engine))
+        return replace(graph, columns=columns, tables={"triples": {"lag": np.arange(2)}})
+
+    monkeypatch.setattr(cw, "infer", answer)
+    return asked
+
+
+def test_levels_takes_a_file_and_a_number(run, write, jobs):
+    write("a,b\nlow,1\nhigh,2\n", "text.csv")
+    write('variable,levels\na,"low,high"\n', "order.csv")
+    assert run("infer text.csv --levels order.csv --levels 3").code == 0
+    ((data, engine),) = jobs
+    assert (data.categories["a"].levels, engine) == (("low", "high"), cw.DBN(levels=3))
+
+
+def test_further_tables_and_text_columns_are_written(run, jobs, tmp_path):
+    result = run("infer data.csv --no-orient --discrete a,b --table triples=triples.tsv")
+    assert jobs[0][1] == cw.MIIC(orient=False, discrete=["a", "b"])
+    assert (tmp_path / "triples.tsv").read_text() == "lag\n0\n1\n"
+    assert "\t'=x, y\n" in result.out
+    assert run("infer data.csv --table other=other.tsv").code == 2
+
+
+def test_a_terminal_shows_kinds_and_contributors(run, jobs, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "140")
+    shown = run("infer data.csv").out
+    assert all(text in shown for text in ("bidirected", "undirected", "=x, y"))
 
 
 def test_broken_pipe_is_quiet(run):

@@ -2,6 +2,7 @@ import errno
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,6 +25,25 @@ def test_json_loads_back_whole(graph, tmp_path, edge_count):
     graph = replace(graph, columns={name: c[:edge_count] for name, c in graph.columns.items()})
     graph.save(tmp_path / "graph.json")
     assert_same(cw.Graph.load(tmp_path / "graph.json"), graph)
+
+
+@pytest.mark.parametrize("count", [2, 0])
+def test_further_tables_are_saved_and_loaded(graph, tmp_path, count):
+    columns = {
+        "middle": np.array(["=a", "NA"], object),
+        "information": np.array([np.nan, 0.1]),
+        "lag": np.array([1, 2], np.int32),
+        "conflict": np.array([True, False]),
+    }
+    graph = replace(graph, tables={"triples": {name: c[:count] for name, c in columns.items()}})
+    graph.save(tmp_path / "graph.json")
+    table = cw.Graph.load(tmp_path / "graph.json").table("triples")
+    pd.testing.assert_frame_equal(table, graph.table("triples"), check_exact=True)
+    export.save_table(table, tmp_path / "triples.csv")
+    lines = ["middle,information,lag,conflict", "'=a,,1,True", "NA,0.1,2,False"]
+    assert (tmp_path / "triples.csv").read_text().splitlines() == lines[: count + 1]
+    with pytest.raises(cw.InvalidInput, match=r"no table 'triple'.* gave 'triples'"):
+        graph.table("triple")
 
 
 def test_version_1_still_opens(graph):

@@ -25,6 +25,9 @@ def chunk(**fields):
 
 def assert_same_graph(remote, embedded):
     pd.testing.assert_frame_equal(remote.edges, embedded.edges, check_exact=True)
+    assert list(remote.tables) == list(embedded.tables)
+    for name in remote.tables:
+        pd.testing.assert_frame_equal(remote.table(name), embedded.table(name), check_exact=True)
     assert [(n.code, n) for n in remote.notes] == [(n.code, n) for n in embedded.notes]
     for name in ("variables", "engine", "options", "version"):
         assert getattr(remote, name) == getattr(embedded, name)
@@ -37,6 +40,24 @@ def test_remote_equals_embedded(server_address, infer_at, progress, options):
     frame.loc[17, "b"] = np.nan
     remote = infer_at(server_address, frame, progress=progress, **options)
     assert_same_graph(remote, cw.infer(frame, **options))
+
+
+@pytest.mark.parametrize("progress", [None, lambda report: None], ids=["unary", "streaming"])
+@pytest.mark.parametrize("lags", [None, 2])
+def test_further_tables_equal_embedded_ones(server_address, infer_at, progress, lags):
+    frame = pd.DataFrame(np.where(chain(500).cumsum(axis=1) > 0, "on", "off"), columns=list("abcd"))
+    data, engine = cw.Dataset(frame, levels={"a": ["on", "off"]}), cw.MIIC(lags=lags)
+    remote = infer_at(server_address, data, engine, all_pairs=True, progress=progress)
+    assert len(remote.table("triples"))
+    assert_same_graph(remote, cw.infer(data, engine, all_pairs=True))
+
+
+def test_a_small_table_with_a_large_answer_is_streamed_after_all(server_address, infer_at):
+    # Contributors and triples repeat these names.
+    names = [letter * 2**16 for letter in "abcdefghijklmn"]
+    frame = pd.DataFrame(chain(500, len(names)).cumsum(axis=1) > 0, columns=names)
+    graph = infer_at(server_address, frame, cw.MIIC(), all_pairs=True)
+    assert sum(map(len, graph.columns["contributors"])) > 2**22
 
 
 def test_more_than_four_megabytes_each_way(server_address, infer_at):

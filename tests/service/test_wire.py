@@ -38,7 +38,12 @@ def test_proto_and_python_have_the_same_options(kind, descriptor):
 
 
 @pytest.mark.parametrize(
-    "engine", [*(kind() for kind in ENGINES.values()), cw.Granger(lags=3, textbook=True)]
+    "engine",
+    [
+        *(kind() for kind in ENGINES.values()),
+        cw.Granger(lags=3, textbook=True),
+        cw.MIIC(orient=False, latent="none", temporal=False, weights="w", contextual=["a", "b"]),
+    ],
 )
 def test_engines_round_trip(engine):
     message = pb.Engine.FromString(settings.encode_engine(engine).SerializeToString())
@@ -111,6 +116,28 @@ def test_graph_round_trips_in_batches(count):
     for name, column in columns.items():
         np.testing.assert_array_equal(decoded.columns[name], column, strict=True)
     assert [(note.code, note) for note in decoded.notes] == [("N", "A note.")]
+
+
+def test_further_tables_travel_in_batches():
+    rows = np.arange(100_000, dtype=np.int32)
+    triples = {"middle": rows.astype(str).astype(object), "lag": rows, "information": rows / 7}
+    tables = {"triples": triples, "empty": {"conflict": np.empty(0, bool)}}
+    columns = {name: np.empty(0, dtype) for name, dtype in EDGE_COLUMNS.items()}
+    graph = cw.Graph(("a", "b"), columns, [], cw.MIIC(), cw.Options(), tables=tables)
+
+    _, *parts, last = responses.encode_stream(graph)
+    streamed = [part.table for part in parts]
+
+    assert max(part.ByteSize() for part in parts) < 1.01 * CHUNK_BYTES
+    for batches in (streamed, responses.encode_once(graph).tables):
+        decoded = responses.decode_graph([], last.summary, graph.options, [], batches)
+        assert list(decoded.tables) == list(tables)
+        for name, table in tables.items():
+            for heading, column in table.items():
+                np.testing.assert_array_equal(decoded.tables[name][heading], column, strict=True)
+    for batches in (streamed[1:], streamed[:-1]):
+        with pytest.raises(cw.InternalError, match="discarded"):
+            responses.decode_graph([], last.summary, graph.options, [], batches)
 
 
 def test_a_genome_of_parameters_travels_in_batches():

@@ -21,10 +21,12 @@ def _flags_by_name() -> dict[str, dict[str, Flag]]:
     return flags
 
 
-def engine_parameters() -> list[inspect.Parameter]:
-    """One flag for each option, however many engines share it."""
+def engine_parameters(without: str) -> list[inspect.Parameter]:
+    """One flag for each option, however many engines share it, but for one declared elsewhere."""
     parameters = []
-    for by_engine in _flags_by_name().values():
+    for option, by_engine in _flags_by_name().items():
+        if option == without:
+            continue
         engines_saying = defaultdict(list)
         for name, flag in by_engine.items():
             engines_saying[flag.description].append(name)

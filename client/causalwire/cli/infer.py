@@ -1,8 +1,6 @@
 """`causalwire infer`."""
 
-import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +9,8 @@ import typer
 import causalwire as cw
 from causalwire.cli.engines import choose_engine, engine_parameters
 from causalwire.cli.flags import Encoding, flags_of, given_values, with_flags
+from causalwire.cli.outputs import Outputs
 from causalwire.cli.terminal import print_table, progress_display, say, say_notes
-from causalwire.errors import InvalidInput
-from causalwire.notes import counted
 from causalwire.options import ENGINES, Options, build
 
 if TYPE_CHECKING:
@@ -22,7 +19,9 @@ if TYPE_CHECKING:
 _MOST_ROWS_SHOWN = 50
 
 
-@with_flags([*(flag.parameter("Edges") for flag in flags_of(Options)), *engine_parameters()])
+@with_flags(
+    [*(flag.parameter("Edges") for flag in flags_of(Options)), *engine_parameters(without="levels")]
+)
 def infer(
     data: Annotated[
         list[Path],
@@ -32,6 +31,13 @@ def infer(
         list[Path] | None,
         typer.Option(
             "--output", "-o", metavar="FILE", help="Write .tsv, .csv or .json. May be repeated."
+        ),
+    ] = None,
+    table: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILE",
+            help="Write one of the engine's further tables, as in triples=triples.tsv.",
         ),
     ] = None,
     engine: Annotated[
@@ -55,13 +61,22 @@ def infer(
             metavar="COLUMN", help="The column that tells series apart. Default: found by its name."
         ),
     ] = None,
+    levels: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE|N",
+            help="A file that orders the levels of categories. (dbn, fmodel) A number is how many "
+            "levels a discrete model cuts numbers into.",
+        ),
+    ] = None,
     encoding: Encoding = "utf-8",
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Give up after so long.")
     ] = None,
     **flags: Any,
 ) -> None:
-    """Infer a causal graph from time series."""
+    """Infer a causal graph from time series or independent samples."""
+    flags["levels"], levels_file = _count_and_file(levels or [])
     settings = choose_engine(engine, flags, encoding)
     options = build(Options, given_values(Options, flags, encoding)).as_dict()
     side_files = [
@@ -70,9 +85,10 @@ def infer(
         for flag in flags_of(declared)
         for file in flag.files(flags[flag.name])
     ]
-    _check_outputs(output or [], [*data, *side_files])
+    outputs = Outputs(output or [], table or [])
+    outputs.check([*data, *side_files, *filter(None, [levels_file])])
 
-    dataset = cw.read(data, time, series, encoding)
+    dataset = cw.read(data, time, series, encoding, levels=levels_file)
     say(f"Read {dataset}.")
     with progress_display() as progress:
         options |= {"timeout": timeout, "progress": progress}
@@ -83,26 +99,22 @@ def infer(
                 graph = client.infer(dataset, settings, **options)
 
     say_notes(graph.notes)
-    for path in output or []:
-        graph.save(path)
-        say(f"Wrote {counted(graph.edge_count, 'edge')} to {path}.")
+    outputs.write(graph)
     if sys.stdout.isatty():
         _show(graph)
     else:
         _pipe(graph)
 
 
-def _check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    from causalwire.export import check_destination
-
-    existing = [path for path in map(Path.expanduser, inputs) if os.access(path, os.F_OK)]
-    for path in outputs:
-        destination = check_destination(path)
-        if destination.exists() and any(map(destination.samefile, existing)):
-            raise InvalidInput(
-                f"Cannot write {path}: it is one of the inputs. Choose another name.",
-                "INVALID_OUTPUT",
-            )
+def _count_and_file(levels: list[str]) -> tuple[int | None, Path | None]:
+    """`levels` is an option of the reader and of some engines, so one flag serves both."""
+    count = file = None
+    for text in levels:
+        if text.removeprefix("-").isdecimal():
+            count = int(text)
+        else:
+            file = Path(text)
+    return count, file
 
 
 def _show(graph: "Graph") -> None:
@@ -114,6 +126,10 @@ def _show(graph: "Graph") -> None:
     shown = ["source", "target", "kind", "lag", "sign", "weight", "score", "confidence", "selected"]
     if (edges["kind"] == "directed").all():
         shown.remove("kind")
+    if not edges["lag"].any():
+        shown.remove("lag")
+    if "contributors" in edges and (edges["contributors"] != "").any():
+        shown.append("contributors")
     if edges["selected"].all():
         shown.remove("selected")
     rows = edges[shown].head(max(_MOST_ROWS_SHOWN, graph.options.top or 0))

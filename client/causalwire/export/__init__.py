@@ -2,34 +2,36 @@
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from causalwire.errors import Error, InvalidInput
+from causalwire.export.delimited import DELIMITERS, write_edge_table, write_table
 from causalwire.export.document import load, write_document
-from causalwire.export.edge_table import write_edge_table
 from causalwire.graph import Graph
 from causalwire.notes import listing
 
-__all__ = ["WRITERS", "check_destination", "load", "save"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["DELIMITERS", "WRITERS", "check_destination", "load", "save", "save_table"]
 
 WRITERS: dict[str, Callable[[Graph, BinaryIO], None]] = {
-    ".tsv": partial(write_edge_table, delimiter="\t"),
-    ".csv": partial(write_edge_table, delimiter=","),
+    **{suffix: partial(write_edge_table, delimiter=each) for suffix, each in DELIMITERS.items()},
     ".json": write_document,
 }
 
 
-def check_destination(path: str | PathLike[str]) -> Path:
+def check_destination(path: str | PathLike[str], suffixes: Collection[str] = WRITERS) -> Path:
     """Refuse a path that `save` could not write, so that callers can ask before long work."""
     given = Path(path).expanduser()
     # Write through a link, as opening it would, instead of replacing it.
     destination = Path(os.path.realpath(given))
-    if given.suffix.lower() not in WRITERS:
-        fault = f"its extension names no format. Use one of {listing(WRITERS, most=20)}"
+    if given.suffix.lower() not in suffixes:
+        fault = f"its extension names no format. Use one of {listing(suffixes, most=20)}"
     elif not os.access(destination.parent, os.W_OK) or not destination.parent.is_dir():
         fault = "its folder is missing or read-only"
     elif os.access(destination, os.F_OK) and not (
@@ -42,13 +44,25 @@ def check_destination(path: str | PathLike[str]) -> Path:
 
 
 def save(graph: Graph, path: str | PathLike[str]) -> None:
+    _write_whole(path, WRITERS, lambda file, suffix: WRITERS[suffix](graph, file))
+
+
+def save_table(table: "pd.DataFrame", path: str | PathLike[str]) -> None:
+    _write_whole(
+        path, DELIMITERS, lambda file, suffix: write_table(table, file, DELIMITERS[suffix])
+    )
+
+
+def _write_whole(
+    path: str | PathLike[str], suffixes: Collection[str], write: Callable[[BinaryIO, str], None]
+) -> None:
     """Write the file whole, or leave what was there."""
-    destination = check_destination(path)
+    destination = check_destination(path, suffixes)
     # tempfile would make the result readable by its owner alone.
     draft = destination.with_name(f".causalwire-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            WRITERS[Path(path).suffix.lower()](graph, file)
+            write(file, Path(path).suffix.lower())
         if destination.exists():
             draft.chmod(destination.stat().st_mode)
         draft.replace(destination)

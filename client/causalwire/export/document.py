@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
-from causalwire.graph import EDGE_COLUMNS, EDGE_KINDS, Columns, Graph
+from causalwire.graph import EDGE_COLUMNS, EDGE_KINDS, Columns, Graph, row_count
 from causalwire.model import Model
 from causalwire.notes import Note
 from causalwire.options import ENGINES, Options, build
@@ -29,8 +29,10 @@ def write_document(graph: Graph, file: BinaryIO) -> None:
         "options": graph.options.as_dict(),
         "notes": [{"code": note.code, "text": note} for note in graph.notes],
         "variables": graph.variables,
-        "edges": {name: _encode(column) for name, column in graph.columns.items()},
+        "edges": _encode_columns(graph.columns),
     }
+    if graph.tables:
+        document["tables"] = {name: _encode_columns(each) for name, each in graph.tables.items()}
     if graph.model:
         document["model"] = _encode_model(graph.model)
     file.write(json.dumps(document, ensure_ascii=False, allow_nan=False).encode() + b"\n")
@@ -67,6 +69,17 @@ def load(path: str | PathLike[str]) -> Graph:
     )
 
 
+def _encode_columns(columns: Columns) -> dict[str, Any]:
+    return {name: _encode(column) for name, column in columns.items()}
+
+
+def _decode_columns(encoded: dict[str, Any]) -> Columns:
+    columns = {name: np.array(column["values"], column["type"]) for name, column in encoded.items()}
+    if any(column.shape != (row_count(columns),) for column in columns.values()):
+        raise ValueError("its columns differ in length")
+    return columns
+
+
 def _encode(column: NDArray[Any]) -> dict[str, Any]:
     values = column.tolist()
     if column.dtype.kind == "f" and not np.isfinite(column).all():
@@ -77,10 +90,7 @@ def _encode(column: NDArray[Any]) -> dict[str, Any]:
 
 def _graph(document: dict[str, Any]) -> Graph:
     variables = tuple(map(str, document["variables"]))
-    columns = {
-        name: np.array(column["values"], column["type"])
-        for name, column in document["edges"].items()
-    }
+    columns = _decode_columns(document["edges"])
     _check_columns(columns, len(variables))
     return Graph(
         variables,
@@ -90,6 +100,7 @@ def _graph(document: dict[str, Any]) -> Graph:
         build(Options, document["options"]),
         document["causalwire_version"],
         _decode_model(document["model"]) if "model" in document else None,
+        {name: _decode_columns(each) for name, each in document.get("tables", {}).items()},
     )
 
 
@@ -123,8 +134,6 @@ def _check_columns(columns: Columns, variable_count: int) -> None:
     for name, dtype in EDGE_COLUMNS.items():
         if not np.can_cast(columns[name].dtype, dtype, "same_kind"):
             raise ValueError(f"column {name!r} has the wrong type")
-    if {column.shape for column in columns.values()} != {(len(columns["source"]),)}:
-        raise ValueError("its columns differ in length")
     ends = {"source": variable_count, "target": variable_count, "kind": len(EDGE_KINDS)}
     for name, end in ends.items():
         if ((columns[name] < 0) | (columns[name] >= end)).any():

@@ -1,4 +1,4 @@
-"""Side files: lists of names and lists of edges. Every name stays text, even NA or 007."""
+"""Side files: lists of names, of edges and of levels. Every name stays text, even NA or 007."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import dropwhile
 import pandas as pd
 
 from causalwire.errors import InvalidInput
-from causalwire.notes import counted
+from causalwire.notes import Note, counted, listing
 from causalwire.readers.text import FilePath, Record, find_delimiter, read_lines, records
 from causalwire.spreadsheet import restore
 from causalwire.tables.cells import as_number
@@ -18,6 +18,7 @@ _END_HEADINGS = {
     "source": re.compile(r"source|from|regulator|tf|cause|parent|(gene|node)[ _]?1", re.IGNORECASE),
     "target": re.compile(r"target([ _]gene)?|to|effect|child|(gene|node)[ _]?2", re.IGNORECASE),
 }
+_LEVELS_HEADING = re.compile(r"levels?([ _].*)?|order", re.IGNORECASE)
 _MARKS = {"+": 1.0, "-": -1.0, "+-": 1.0, "true": 1.0, "false": 0.0}
 
 
@@ -61,6 +62,38 @@ def read_edges(path: FilePath, encoding: str = "utf-8") -> pd.DataFrame:
                 f"Line {nameless.idxmax()} lacks a source or a target. Give both.", "EMPTY_NAME"
             )
         return pd.concat([ends.map(restore), edges.drop(columns=["source", "target"])], axis=1)
+
+
+def read_levels(path: FilePath, encoding: str = "utf-8") -> tuple[dict[str, list[str]], list[Note]]:
+    """Read variables from the first column, and their levels from the one headed `levels...`."""
+    with located(path):
+        rows = list(_filled_records(path, encoding, spaces_split=False))
+        header = [cell.strip() for cell in rows[0].cells] if rows else []
+        column = next((i for i, cell in enumerate(header) if _LEVELS_HEADING.fullmatch(cell)), 0)
+        if not column:
+            raise InvalidInput(
+                "The file has no column of levels. Start it with the header variable,levels, and "
+                'go on with lines such as dose,"low,high".',
+                "MALFORMED_FILE",
+            )
+        orders: dict[str, list[str]] = {}
+        for row in rows[1:]:
+            if len(row.cells) != len(header):
+                raise InvalidInput(
+                    f"Line {row.line} has {counted(len(row.cells), 'cell')} instead of "
+                    f"{len(header)}. Put each list of levels in quotation marks.",
+                    "RAGGED_ROW",
+                )
+            name, levels = restore(row.cells[0].strip()), row.cells[column].strip()
+            if name in orders:
+                raise InvalidInput(
+                    f"Line {row.line} repeats {name!r}. Give each variable once.", "DUPLICATE_NAME"
+                )
+            if levels not in ("", "NA"):
+                orders[name] = levels.split(",")
+    others = header[1:column] + header[column + 1 :]
+    text = f"Only the order of levels is read from the file of levels, and not {listing(others)}."
+    return orders, [Note("COLUMN_IGNORED", text)] if others else []
 
 
 def edge_values(column: "pd.Series[str]") -> list[float]:

@@ -3,14 +3,23 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from causalwire.dataset import Dataset, Table
+from causalwire.dataset import Dataset, Levels, Table
 from causalwire.errors import InvalidInput
 from causalwire.tables.arrays import from_array
 from causalwire.tables.stacking import located, stack, table_of
 
 
-def to_table(data: Any, time: Hashable | None = None, series: Hashable | None = None) -> Table:
+def to_table(
+    data: Any,
+    time: Hashable | None = None,
+    series: Hashable | None = None,
+    levels: Levels | None = None,
+) -> Table:
     """Convert anything that `Dataset` takes."""
+    if levels is not None:
+        from causalwire.tables.levels import with_levels
+
+        return with_levels(to_table(data, time, series), levels)
     if isinstance(data, list | tuple) and data and all(map(_is_table, data)):
         parts = {}
         for number, part in enumerate(data, 1):

@@ -13,8 +13,8 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 from causalwire.tables.cells import Place, as_number, factorise
 
-_UNIT = r"(ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|years?)"
-_DURATION = re.compile(rf"-?[\d.]+\s*{_UNIT}|(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
+UNIT = r"(ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|years?)"
+_DURATION = re.compile(rf"-?[\d.]+\s*{UNIT}|(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?\b.*")
 _SECONDS_PER_MEAN_MONTH = 2_629_746
 
@@ -60,7 +60,7 @@ TIME = Axis(
     "time",
     re.compile(
         r"(time[ _.-]?(point|step|stamp)?s?|steps?|date([ _.-]?time)?|(dpt_)?pseudotime)"
-        rf"(\s*[(\[].*[)\]]|[ _./]+(in )?{_UNIT}\.?)?",
+        rf"(\s*[(\[].*[)\]]|[ _./]+(in )?{UNIT}\.?)?",
         re.IGNORECASE,
     ),
     re.compile(r"(second|minute|hour|day|week|month|year)s?", re.IGNORECASE),
@@ -76,7 +76,9 @@ SERIES = Axis(
 def holds_dates(column: "pd.Series[Any]") -> bool:
     if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         return True
-    return column.dtype.kind == "O" and all(_ISO_DATE.fullmatch(str(cell)) for cell in column)
+    # By index, since iterating over a pandas categorical first copies all of it.
+    cells = map(column.array.__getitem__, range(len(column)))
+    return column.dtype.kind == "O" and all(_ISO_DATE.fullmatch(str(cell)) for cell in cells)
 
 
 def read_times(column: "pd.Series[Any]", place: Place) -> NDArray[np.float64]:

@@ -23,7 +23,7 @@ _MISSING_AMONG_NUMBERS = frozenset(
     {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "\\n"}
     | {"missing", "n.a.", "n.d.", "n/a", "na", "nd", "none", "null"}
 )
-_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 # Meant as a number, though not readable as one: "1,5", "12%", "<0.01", "$3", "0.4 mg".
 _DRESSED_NUMBER = re.compile(r"[-+($€£]*\d[\d.,'\s]*[%)$€£]?|\W*\d*[.,]\d+\s*[^\d]*")
 # So few such cells, each repeated, are the labels of bins: "<0.2" and ">0.2".
@@ -52,13 +52,19 @@ def as_number(text: str) -> float | None:
         return None
 
 
+def plain_text(value: object) -> str:
+    return unicodedata.normalize("NFC", str(value)).strip()
+
+
 def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)
-    texts = [unicodedata.normalize("NFC", str(value)).strip() for value in distinct]
+    texts = list(map(plain_text, distinct.tolist()))
     kept = list(dict.fromkeys(text for text in texts if text not in MISSING))
     index = {text: code for code, text in enumerate(kept)}
-    return np.array([*(index.get(text, -1) for text in texts), -1])[codes], kept
+    if len(kept) < len(texts):
+        codes = np.take([*(index.get(text, -1) for text in texts), -1], codes)
+    return codes, kept
 
 
 def lookalikes(labels: Iterable[str]) -> list[str]:
@@ -73,12 +79,12 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
     """Read text as numbers if it is mostly numbers, and otherwise as levels in sorted order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         declared = Categories(tuple(map(str, column.cat.categories)), bool(column.cat.ordered))
-        return Cells(np.where(column.isna(), np.nan, column.cat.codes), declared)
+        return Cells(_look_up(range(len(declared.levels)), column.cat.codes.to_numpy()), declared)
 
     codes, texts = factorise(column)
     numbers = [as_number(text) for text in texts]
-    if all(text.lower() in _TRUTH_VALUES for text in texts):
-        return Cells(_look_up([_TRUTH_VALUES[text.lower()] for text in texts], codes))
+    if all(text.lower() in TRUTH_VALUES for text in texts):
+        return Cells(_look_up([TRUTH_VALUES[text.lower()] for text in texts], codes))
     words = [code for code, number in enumerate(numbers) if number is None]
     strays = [code for code in words if texts[code].lower() not in _MISSING_AMONG_NUMBERS]
     if not strays and len(words) < len(texts):
@@ -90,7 +96,7 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
     numeric = [code for code, number in enumerate(numbers) if number is not None] + dressed
     true_words = sorted(set(strays) - set(dressed))
     if len(numeric) > 2 * len(true_words) or (
-        np.isin(codes, numeric).sum() > np.isin(codes, true_words).sum()
+        numeric and np.isin(codes, numeric).sum() > np.isin(codes, true_words).sum()
     ):
         row = int(np.isin(codes, strays).argmax())
         raise InvalidInput(
@@ -102,5 +108,5 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
     return Cells(_look_up([rank[text] for text in texts], codes), Categories(tuple(rank)))
 
 
-def _look_up(numbers: list[Any], codes: NDArray[np.intp]) -> NDArray[np.float64]:
-    return np.array([*numbers, np.nan], np.float64)[codes]
+def _look_up(numbers: Iterable[Any], codes: NDArray[np.integer[Any]]) -> NDArray[np.float64]:
+    return np.array([*numbers, np.nan], np.float64).take(codes)

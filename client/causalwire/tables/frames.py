@@ -1,7 +1,7 @@
 """Tables with named columns: decide which are axes, which are labels and which are variables."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
 from causalwire.tables.axes import SERIES, TIME, holds_dates, read_series, read_times
 from causalwire.tables.cells import Cells, Place, lookalikes, read_cells
+from causalwire.tables.transposed import GENE_HEADING, looks_transposed, rows_have_names
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _ROW_NUMBER_NAME = re.compile(
     r"#|x|\.\.\.1|id|idx|index|level_0|no?\.?|nr|obs|sample|row[ _.]?(id|names?|number)?",
     re.IGNORECASE,
 )
-_GENE_ID_NAME = re.compile(r"(gene|entrez|probe|probeset|transcript)[ _.]?(id)?", re.IGNORECASE)
 
 
 def from_frame(
@@ -35,8 +35,8 @@ def from_frame(
     series_column = None if series is None else columns.take_series(series, None)
     times = columns.take_times(time)
     codes, labels = series_column or columns.take_series(None, times) or (None, [])
-    if times is None and frame.shape[1] and _GENE_ID_NAME.fullmatch(str(frame.columns[0])):
-        raise _rows_have_names(f"Column {frame.columns[0]!r}", frame.iloc[:2, 0])
+    if times is None and frame.shape[1] and GENE_HEADING.fullmatch(str(frame.columns[0])):
+        raise rows_have_names(f"Column {frame.columns[0]!r}", frame.iloc[:2, 0])
     columns.drop_row_numbers()
     values, variables, categories = columns.take_variables(has_times=times is not None)
     check_finite(values, variables, place)
@@ -187,11 +187,13 @@ class _Columns:
         )
         values = numbers.to_numpy(np.float64, na_value=np.nan)
         if parsed:
-            values, plain_values = np.empty((len(values), len(left))), values
-            values[:, plain] = plain_values
+            # Filled column by column and transposed once, which spares a strided write for each.
+            by_column = np.empty((len(left), len(values)))
+            by_column[plain] = values.T
             for i, position in enumerate(left):
                 if position in parsed:
-                    values[:, i] = parsed[position].values
+                    by_column[i] = parsed[position].values
+            values = np.ascontiguousarray(by_column.T)
         categories = {
             self._names[i]: each.categories for i, each in parsed.items() if each.categories
         }
@@ -203,7 +205,7 @@ class _Columns:
         if holds_dates(column):
             self._leave_out(position, "holds dates other than the time")
             return None
-        if column.dtype.kind == "c" or not all(map(pd.api.types.is_hashable, column.iloc[:1])):
+        if column.dtype.kind == "c" or not pd.api.types.is_hashable(column.array[0]):
             raise InvalidInput(
                 f"{self._title(position)} holds neither real numbers nor text. Remove it.",
                 "INVALID_DATA",
@@ -215,16 +217,12 @@ class _Columns:
         # Lists of genes often repeat a few names.
         if len(column) < 3 or len(levels) < 0.9 * len(column):
             return cells
+        name = self._names[position]
         if not has_times:
-            raise _rows_have_names(self._title(position), levels[:2])
+            if looks_transposed(name, [self._names[i] for i in self._left if i != position]):
+                raise rows_have_names(self._title(position), levels[:2])
+            if not _UNNAMED.fullmatch(name):
+                # The analysis sets identifiers aside, as it must for callers in other languages.
+                return cells
         self._leave_out(position, "only labels the rows")
         return None
-
-
-def _rows_have_names(title: str, examples: Iterable[object]) -> InvalidInput:
-    return InvalidInput(
-        f"{title} gives the rows names, such as {listing(examples)}. If those are the variables, "
-        "transpose the table so that each is a column. If they only label the samples, remove "
-        "the column.",
-        "VARIABLES_AS_ROWS",
-    )
