@@ -90,6 +90,26 @@ def test_offsets_and_a_multiplicative_scale_are_undone():
     assert found_edges(graph) == {("x0", "x1")}
 
 
+@pytest.mark.parametrize("steps", [2, 3, 4])
+def test_very_short_series_keep_their_edges_and_gain_none_from_a_shared_offset(steps):
+    false_runs = 0
+    for seed in range(10):
+        rng, data = replicates(seed, count=60, steps=steps)
+        assert ("x0", "x1") in found_edges(cw.infer(data))
+        loaded = rng.normal(size=(30, steps, 12)) + 2 * rng.normal(size=(30, 1, 1))
+        false_runs += cw.infer(loaded).edge_count > 0
+    assert false_runs <= 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"model": "discrete", "decay": 0.3}, {"model": "linear", "levels": 3}, {"stimulus": 99}],
+)
+def test_options_that_could_have_no_effect_are_refused(settings):
+    with pytest.raises(cw.InvalidInput, match=list(settings)[-1]):
+        cw.infer(replicates(0)[1], cw.DBN(**settings))
+
+
 def test_measurement_noise_is_told_from_decay():
     rng = np.random.default_rng(0)
     hidden = systems.replicates(rng, 10, 30, 8, memory=0.85)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalwire.errors import InvalidInput
-from causalwire.notes import Note, counted
+from causalwire.notes import Note, counted, listing
 from causalwire.options import DBN
 from causalwire_server.engines import discrete
 from causalwire_server.engines.averaging.network import average_network
@@ -22,6 +22,7 @@ from causalwire_server.engines.lagging import Timeline, in_sequence, is_even
 from causalwire_server.engines.problem import Floats, Problem, Scores
 from causalwire_server.engines.scaling import is_categorical, numbers_only
 
+_CONTINUOUS_OPTIONS = ("power", "stimulus", "decay", "measurement_noise", "offsets", "intervals")
 _LEAST_STEPS = 4
 # Unless asked for, lags and curves are tried only up to this many pairs x features x rows.
 _MOST_FEATURE_VALUES = 600_000_000
@@ -32,7 +33,7 @@ _GAP, _GAP_IN_EVEN_STEPS = 8, 1.5
 
 
 def run(problem: Problem, settings: DBN, context: Context) -> Scores:
-    if settings.model == "discrete" or (settings.model is None and is_categorical(problem)):
+    if _is_discrete(problem, settings):
         return discrete.run(problem, settings, context)
     problem, timeline, intervals = _in_steps(numbers_only(problem).by_name(), settings)
     tried_lags = settings.lags or spare_lags(timeline)
@@ -68,6 +69,19 @@ def run(problem: Problem, settings: DBN, context: Context) -> Scores:
     )
     notes = (*_on_the_data(problem, found, uneven, chosen), *_on_the_model(model, tried, settings))
     return Scores(problem.noting(*notes, *network.notes), chosen, network.columns)
+
+
+def _is_discrete(problem: Problem, settings: DBN) -> bool:
+    """Go by the model, else by the options that only one model has, else by the data."""
+    continuous = [name for name in _CONTINUOUS_OPTIONS if getattr(settings, name) is not None]
+    asked = settings.model == "discrete" or settings.levels is not None
+    if asked and (continuous or settings.model in ("linear", "nonlinear")):
+        raise InvalidInput(
+            f"The discrete model, which {'levels' if settings.levels else 'model'} asks for, does "
+            f"not go with {listing(continuous or [settings.model])}. Leave one of them out.",
+            "INVALID_OPTION",
+        )
+    return asked or (not continuous and settings.model is None and is_categorical(problem))
 
 
 def _in_steps(problem: Problem, settings: DBN) -> tuple[Problem, Timeline, Floats]:

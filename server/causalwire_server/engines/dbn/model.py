@@ -25,6 +25,8 @@ _MOST_PARENT_FEATURES = 32
 # Between rounds, features above the first probability drive the target's filter, and edges above
 # the second inform the dictionary.
 _LIKELY, _POSSIBLE = 0.3, 0.05
+# By how much of itself the evidence is taken to be overstated, at most.
+_MOST_FOR_PERSISTENCE, _MOST_FOR_NOISE = 1.2, 0.7
 
 
 class _Lesson(NamedTuple):
@@ -137,9 +139,10 @@ class ContinuousModel:
         a parent's measurements leaves part of its effect for other variables to explain.
         """
         memory = min(self.dynamics.memory[variable], 0.999) ** 2
+        # A typical model has four coefficients, and a trend term biases it three times as much.
         load = (4 + 3 * self._samples.removed_rank) / row_count
-        persistence = min(2 * load * memory / (1 - memory), 1.2)
-        noise = min(2 * self.dynamics.error_share.mean(), 0.7)
+        persistence = min(2 * load * memory / (1 - memory), _MOST_FOR_PERSISTENCE)
+        noise = min(2 * self.dynamics.error_share.mean(), _MOST_FOR_NOISE)
         return float(1 / (1 + max(persistence, noise)))
 
     def _by_source(self, by_feature: Floats) -> Floats:
@@ -195,7 +198,7 @@ class ContinuousModel:
             may_shorten=self._settings.lags is None,
             may_straighten=self._settings.model is None,
         )
-        self._extras.learn(np.array(extras))
+        self._extras.learn(np.array(extras), self.dictionary.curved)
         self.dynamics = Dynamics.fit(self._samples, self._inputs, self._settings, self._context)
         self._row_weights = row_weights(np.array(residuals), self._samples.timeline.series)
         self._build_features()

@@ -24,6 +24,7 @@ _SHIFT = 0.02
 # The prior variances of a term's coefficient, over the noise's. At 0 a variable has no such term.
 _TERM_VARIANCES = np.array([1e-9, 0.3, 3, 30])
 _TREND_DEGREE, _ROWS_PER_TREND_TERM, _LEFT_BY_DOMINANT_TREND = 5, 8, 0.15
+_LEAST_STEPS_BY_DEGREE = {-1: 0, 0: 4, 1: 6}
 _FILLING_ROUNDS = 4
 _MOST_WINDOWS = 24
 _MOST_SURVEYED_CELLS = 100_000
@@ -81,6 +82,13 @@ def survey(problem: Problem, timeline: Timeline, settings: DBN) -> Survey:
         raise InvalidInput(
             f"power={settings.power:g} needs values of 0 or more, and every variable has a "
             "negative one. If the data are logarithms already, leave power out.",
+            "INVALID_OPTION",
+        )
+    steps = timeline.elapsed[timeline.follows]
+    if settings.stimulus and np.ptp(during(settings.stimulus, steps)) == 0:
+        raise InvalidInput(
+            f"A stimulus of {settings.stimulus:g} covers every step or none. Give it in the data's "
+            f"unit of time, from {steps.min():g} to below {steps.max():g}.",
             "INVALID_OPTION",
         )
     values = problem.values[:, evenly_spaced(len(problem.names), len(problem.values))]
@@ -167,12 +175,14 @@ def during(stimulus: float, elapsed: Floats) -> Floats:
 
 def _choose_terms(models: _OneVariableModels, settings: DBN) -> _Terms:
     rows_per_series = len(models.elapsed) / len(models.starts)
-    degrees = [-1]
-    if len(models.starts) > 1 and settings.offsets is not False:
-        degrees = [-1] * (not settings.offsets) + [0] * (
-            rows_per_series >= 2 or bool(settings.offsets)
-        )
-        degrees += [1] * (rows_per_series >= 6)
+    # In shorter series, the effect of a persistent parent cannot be told from an offset.
+    degrees = [
+        degree for degree, least in _LEAST_STEPS_BY_DEGREE.items() if rows_per_series >= least
+    ]
+    if len(models.starts) == 1 or settings.offsets is False:
+        degrees = [-1]
+    elif settings.offsets:
+        degrees = degrees[1:] or [0]
     windows = [0.0, *_windows(models.elapsed)] if settings.stimulus is None else [settings.stimulus]
 
     def worth(terms: _Terms) -> float:
