@@ -13,6 +13,7 @@ from causalwire_server.engines.problem import Flags
 MAX_CELLS = 50
 _MIN_CONTINUOUS_VALUES = 3
 
+Nodes = NDArray[np.int64]
 Positions = NDArray[np.uint32]
 
 

@@ -11,15 +11,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import compiled, inlined
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns, Positions, binned
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
-from causalwire_server.engines.miic.binning.scores import FRACTION_BITS, HALF, Scorer, Weights
+from causalwire_server.engines.miic.binning.scores import (
+    FRACTION_BITS,
+    HALF,
+    Scorer,
+    Weights,
+    empty_parts,
+)
 from causalwire_server.engines.miic.nml import log_regret
 from causalwire_server.engines.problem import Floats
 
 _MIN_GAIN = 1e-5
 _NO_CELL = MAX_CELLS
+# A plain 1 would make an unsigned sum signed.
+_ONE = np.uint64(1)
 
 
 class _Profiles(NamedTuple):
@@ -69,15 +77,48 @@ def recut(
 
 @compiled
 def _profiles(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> _Profiles:
+    if groups[1] * MAX_CELLS <= len(order):
+        return _profiles_by_histogram(order, edges, weights, groups)
+    return _profiles_by_appending(order, edges, weights, groups)
+
+
+@inlined
+def _profiles_by_histogram(
+    order: Positions, edges: Positions, weights: Weights, groups: Partition
+) -> _Profiles:
+    """For few groups: count in every cell, then close the gaps."""
     labels, group_count = groups
     heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
-    # Few groups each get room for every cell. Many get room for their rows, which bounds the memory.
-    are_few = group_count * MAX_CELLS <= 4 * len(labels)
+    stride = np.uint64(MAX_CELLS + 1)
+    cumulative = empty_parts(group_count * (MAX_CELLS + 1))
+    cells = np.empty(len(cumulative), np.uint8)
+    for cell in range(len(edges) - 1):
+        for position in range(edges[cell], edges[cell + 1]):
+            row = order[position]
+            cumulative[labels[row] * stride + np.uint64(cell + 1)] += weights[row]
     for group in range(group_count):
-        tails[group] = MAX_CELLS if are_few else 0
-    if not are_few:
-        for label in labels:
-            tails[label] += 1
+        head = tail = np.uint64(group) * stride
+        total = 0
+        for cell in range(len(edges) - 1):
+            weight = cumulative[head + np.uint64(cell + 1)]
+            total += weight
+            cells[tail + _ONE], cumulative[tail + _ONE] = cell, total
+            tail += np.uint64(weight > 0)
+        heads[group], tails[group] = head, tail
+    return _Profiles(heads, tails, cells, cumulative)
+
+
+@inlined
+def _profiles_by_appending(
+    order: Positions, edges: Positions, weights: Weights, groups: Partition
+) -> _Profiles:
+    """For many groups: each has room only for its rows, so time and memory follow the rows."""
+    labels, group_count = groups
+    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
+    for group in range(group_count):
+        tails[group] = 0
+    for label in labels:
+        tails[label] += 1
     length = 0
     for group in range(group_count):
         heads[group] = length
@@ -131,21 +172,20 @@ def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> F
 def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Floats) -> None:
     """Add, at [last cell, first cell], the second differences of each group's `values[count]`."""
     heads, tails, cells, cumulative = profiles
-    one = np.uint64(1)
     for group in range(len(heads)):
         head, tail = np.uint64(heads[group]), np.uint64(tails[group])
         for before_last in range(head, tail):
-            last_cell = cells[before_last + one]
-            with_last = cumulative[before_last + one] + HALF
+            last_cell = cells[before_last + _ONE]
+            with_last = cumulative[before_last + _ONE] + HALF
             without_last = cumulative[before_last] + HALF
             shorter_step = 0.0
-            for length in range(before_last + one - head):
+            for length in range(before_last + _ONE - head):
                 before = before_last - length
                 step = (
                     values[np.uint64((with_last - cumulative[before]) >> FRACTION_BITS)]
                     - values[np.uint64((without_last - cumulative[before]) >> FRACTION_BITS)]
                 )
-                differences[last_cell, cells[before + one]] += sign * (step - shorter_step)
+                differences[last_cell, cells[before + _ONE]] += sign * (step - shorter_step)
                 shorter_step = step
 
 

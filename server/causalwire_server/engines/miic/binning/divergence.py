@@ -14,9 +14,9 @@ _JITTER = 5e-5
 
 def divergence(codes: NDArray[np.int32], is_continuous: Flags, kept: Flags) -> float:
     """M KL(kept rows, all rows), for codes of shape (2, rows) with a continuous node among them."""
-    values = codes[is_continuous].T
-    # Tied points would be at distance 0. The nodes share a row's jitter, so their order is moot.
-    points = values + np.random.default_rng(0).uniform(-_JITTER, _JITTER, (len(values), 1))
+    # Tied points would be at distance 0. Sorted, each node gets the same jitter in either order.
+    values = np.column_stack(sorted(codes[is_continuous], key=np.ndarray.tobytes))
+    points = values + np.random.default_rng(0).uniform(-_JITTER, _JITTER, values.shape)
     if is_continuous.all():
         return _continuous_divergence(points, kept)
     levels = codes[~is_continuous][0]

@@ -1,6 +1,6 @@
 """Partitions of the rows: a label for each row, and a bound on the labels.
 
-Labels and positions are unsigned here and elsewhere, which spares numba's test for negative indices.
+Labels and positions are unsigned throughout, which spares numba's test for negative indices.
 """
 
 import numpy as np

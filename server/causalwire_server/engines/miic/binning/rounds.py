@@ -1,30 +1,13 @@
-"""What the rounds of marginal and conditional terms share: their start, penalty and end."""
-
-import numpy as np
-from numpy.typing import NDArray
+"""What the rounds of marginal and conditional terms share: their penalty and their end."""
 
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns
 from causalwire_server.engines.miic.binning.cuts import log_binomial
+from causalwire_server.engines.miic.binning.scores import Term
 from causalwire_server.engines.problem import Floats
 
 MAX_ROUNDS = 50
-_START_LIMIT = 20
 _SAME_VALUE = 1e-5
-
-Nodes = NDArray[np.int64]
-# An information, and its complexity.
-Term = tuple[float, float]
-
-
-@compiled
-def most_starting_bins(columns: Columns, nodes: Nodes, size: float) -> int:
-    """The rounds start from the best number of equal-frequency bins, from 2 up to this."""
-    limit = min(_START_LIMIT, int(size ** (1 / 3) + 0.5))
-    for node in nodes[:2]:
-        if columns.cell_counts[node]:
-            limit = min(limit, columns.value_counts[node])
-    return max(limit - 1, 2)
 
 
 @compiled

@@ -21,6 +21,8 @@ HALF = UNIT // 2
 _MAX_TABULATED_BITS = 14
 
 Weights = NDArray[np.int64]
+# An information, and its complexity.
+Term = tuple[float, float]
 
 
 class Scorer(NamedTuple):
@@ -70,12 +72,19 @@ def _context_costs(length: int) -> Floats:
 
 
 @compiled
+def empty_parts(count: int) -> Weights:
+    """Weights of zero. This loop compiles faster than `np.zeros`."""
+    totals = np.empty(count, np.int64)
+    for index in range(count):
+        totals[index] = 0
+    return totals
+
+
+@compiled
 def part_weights(weights: Weights, partition: Partition) -> Weights:
     """The weight under each label."""
     labels, label_count = partition
-    totals = np.empty(label_count, np.int64)
-    for label in range(label_count):
-        totals[label] = 0
+    totals = empty_parts(label_count)
     for row in range(len(labels)):
         totals[labels[row]] += weights[row]
     return totals
@@ -126,10 +135,35 @@ def information(scorer: Scorer, first: Weights, second: Weights, joint: Weights)
 
 
 @compiled
-def fit(scorer: Scorer, target: Partition, context: Partition) -> tuple[float, float]:
+def fit(scorer: Scorer, target: Partition, context: Partition) -> Term:
     """I(T;W) and its complexity, whose difference is F(T;W)."""
     weights = scorer.weights
     in_context = part_weights(weights, context)
     in_joint = part_weights(weights, joined(context, target))
     shared = information(scorer, part_weights(weights, target), in_context, in_joint)
     return shared, complexity(scorer, in_context, target[1])
+
+
+@compiled
+def pair_term(scorer: Scorer, first: Partition, second: Partition) -> Term:
+    """I(X;Y) and its symmetrised complexity k."""
+    in_first = part_weights(scorer.weights, first)
+    in_second = part_weights(scorer.weights, second)
+    in_joint = part_weights(scorer.weights, joined(first, second))
+    return information(scorer, in_first, in_second, in_joint), pair_complexity(
+        scorer, in_first, in_second
+    )
+
+
+@compiled
+def pair_complexity(scorer: Scorer, first: Weights, second: Weights) -> float:
+    """k, from the weights of the two margins."""
+    undivided = empty_parts(1)
+    for weight in first:
+        undivided[0] += weight
+    result = 0.0
+    for target, context in ((first, second), (second, first)):
+        result += complexity(scorer, context, len(target)) - complexity(
+            scorer, undivided, len(target)
+        )
+    return result / 2
