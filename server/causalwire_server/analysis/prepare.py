@@ -7,7 +7,8 @@ import numpy as np
 
 from causalwire.call import Job
 from causalwire.errors import InvalidInput
-from causalwire_server.engines.problem import Indices, Problem
+from causalwire.options import MIIC, BayesianEngine, Engine
+from causalwire_server.engines.problem import Floats, Indices, Problem
 from causalwire_server.engines.scaling import is_constant
 
 
@@ -27,8 +28,8 @@ def prepare(job: Job) -> Problem:
         ends = forbidden.reshape(-1, 2)
         ends = ends[np.isin(ends[:, 0], sources) & np.isin(ends[:, 1], targets)]
         allowed[np.searchsorted(sources, ends[:, 0]), np.searchsorted(targets, ends[:, 1])] = False
-    if prior := getattr(job.engine, "prior", ()):
-        locate((name for edge in prior for name in edge[:2]), position, "prior")
+    for option, names in _named_by(job.engine).items():
+        locate(names, position, option)
     if not allowed.any():
         raise InvalidInput(
             "regulators, targets and forbidden leave no pair of different variables to score. "
@@ -53,13 +54,43 @@ def prepare(job: Job) -> Problem:
         allowed,
         options.fdr,
         options.seed,
+        _weights(job, position),
     )
     in_use = np.zeros(len(position), bool)
     in_use[sources] = in_use[targets] = True
+    if weights := getattr(job.engine, "weights", None):
+        in_use[position[weights]] = False
     problem = problem.keeping(in_use)
     empty = np.isnan(np.fmax.reduce(problem.values))
     problem = problem.setting_aside(empty, "EMPTY_VARIABLE", "empty, with every value missing")
     return problem.setting_aside(is_constant(problem.values), "CONSTANT_VARIABLE", "constant")
+
+
+def _named_by(engine: Engine) -> dict[str, Iterable[str]]:
+    """The variables that an engine's own options name."""
+    if isinstance(engine, BayesianEngine):
+        return {"prior": (name for edge in engine.prior for name in edge[:2])}
+    if isinstance(engine, MIIC):
+        lists = {
+            option: getattr(engine, option) or ()
+            for option in ("contextual", "consequences", "discrete")
+        }
+        return lists | {"weights": [engine.weights] if engine.weights else []}
+    return {}
+
+
+def _weights(job: Job, position: Mapping[str, int]) -> Floats | None:
+    if not (name := getattr(job.engine, "weights", None)):
+        return None
+    weights = job.dataset.values[:, position[name]].copy()
+    in_range = (weights >= 0) & (weights <= 1)
+    if name in job.dataset.categories or not in_range.all() or weights.sum() < 1:
+        raise InvalidInput(
+            f"The weights in {name!r} must all be numbers from 0 to 1, with none missing, and add "
+            "up to at least 1. Divide them by the largest.",
+            "INVALID_WEIGHTS",
+        )
+    return weights
 
 
 def locate(names: Iterable[str], position: Mapping[str, int], option: str) -> Indices:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from causalwire.call import Job
 from causalwire.graph import DIRECTED, EDGE_COLUMNS, Columns, Graph
 from causalwire.notes import Note
+from causalwire.options import MIIC
 from causalwire_server.engines.problem import Flags, Indices, Scores
 
 _CANDIDATES_NAMED = 3
@@ -36,7 +37,11 @@ def to_graph(scores: Scores, job: Job) -> Graph:
     notes = list(problem.notes)
     if not selected.any():
         notes.append(_why_empty(scores))
-    return Graph(job.dataset.variables, columns, notes, scores.engine, options)
+    tables = {
+        name: {heading: _widened(column) for heading, column in table.items()}
+        for name, table in scores.tables.items()
+    }
+    return Graph(job.dataset.variables, columns, notes, scores.engine, options, tables=tables)
 
 
 def _widened(column: NDArray[Any]) -> NDArray[Any]:
@@ -69,8 +74,14 @@ def _why_empty(scores: Scores) -> Note:
             *_best_first(scores, problem.allowed, _CANDIDATES_NAMED), strict=True
         )
     )
+    by_own_rule = isinstance(scores.engine, MIIC) and not scores.engine.temporal
+    bar = (
+        "to outweigh its complexity"
+        if by_own_rule
+        else f"for a false discovery rate of {problem.fdr:g}"
+    )
     return Note(
         "NO_EDGES",
-        f"No edge is selected: the evidence is too weak for a false discovery rate of "
-        f"{problem.fdr:g}. The best candidates are {candidates}. Use top or all_pairs to see more.",
+        f"No edge is selected: the evidence is too weak {bar}. The best candidates are "
+        f"{candidates}. Use top or all_pairs to see more.",
     )

@@ -11,7 +11,7 @@ from numba.core import event
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
 def compiled(function: _Function) -> _Function:
@@ -24,6 +24,16 @@ def compiled(function: _Function) -> _Function:
         return cast(_Function, numba.njit(function, cache=True, **_OPTIONS))
     except RuntimeError:  # No directory is writable.
         return cast(_Function, numba.njit(function, **_OPTIONS))
+
+
+def borrowing(function: _Function) -> _Function:
+    """Compile a function that allocates nothing and that only compiled code calls.
+
+    It then needs no reference counts, which for a large tuple of arrays cost more than a small
+    call's work, and no wrapper for Python, which takes longer to compile than the function.
+    """
+    lean = {"_nrt": False, "no_cpython_wrapper": True}
+    return cast(_Function, numba.njit(function, **lean, **_OPTIONS))
 
 
 def inlined(function: _Function) -> _Function:

@@ -133,4 +133,6 @@ def _walk(timeline: Timeline, step: float) -> tuple[Flags, Flags]:
 
 def _on_rows(problem: Problem, rows: Flags) -> Problem:
     times = None if problem.times is None else problem.times[rows]
-    return replace(problem, values=problem.values[rows], series=problem.series[rows], times=times)
+    weights = None if problem.weights is None else problem.weights[rows]
+    values, series = problem.values[rows], problem.series[rows]
+    return replace(problem, values=values, series=series, times=times, weights=weights)

@@ -1,7 +1,7 @@
 """What an engine is given, and what it gives back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from causalwire.dataset import Categories
 from causalwire.errors import InvalidInput
+from causalwire.graph import Columns
 from causalwire.notes import Note, listing
 from causalwire.options import Engine
 
@@ -32,6 +33,7 @@ class Problem:
         allowed: Shape (sources, targets): the pairs to score.
         fdr: The false discovery rate at which to select edges.
         seed: The only source of randomness.
+        weights: Each row's, for the engines that take them.
         notes: What has been done to the data so far.
     """
 
@@ -45,11 +47,17 @@ class Problem:
     allowed: Flags
     fdr: float
     seed: int
+    weights: Floats | None = None
     notes: tuple[Note, ...] = ()
 
     def listing(self, variables: Flags | Indices) -> str:
         """Name some variables for a message."""
         return listing(self.names[index] for index in np.arange(len(self.names))[variables])
+
+    def among(self, names: Iterable[str] | None) -> Flags:
+        """Which variables bear one of some names."""
+        wanted = set(names or ())
+        return np.array([name in wanted for name in self.names])
 
     def noting(self, *notes: Note) -> Self:
         return replace(self, notes=(*self.notes, *notes))
@@ -105,9 +113,12 @@ class Scores:
         problem: The problem as the engine finally took it, with all its notes.
         engine: The engine's settings, with those chosen from the data filled in.
         columns: The edge table's columns, each of shape (sources, targets): `lag`, `sign`,
-            `weight`, `score`, `confidence`, `selected`, and then the engine's own.
+            `weight`, `score`, `confidence`, `selected`, and then the engine's own. Without a
+            `kind`, all edges are directed.
+        tables: The engine's further outputs.
     """
 
     problem: Problem
     engine: Engine
-    columns: dict[str, NDArray[Any]]
+    columns: Columns
+    tables: dict[str, Columns] = field(default_factory=dict)

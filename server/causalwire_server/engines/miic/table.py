@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.problem import Flags, Floats
 
 MISSING = -1
+_FEWEST_CONTINUOUS_VALUES = 5
+_SMALL = 256
 
 
 @dataclass(frozen=True)
@@ -28,3 +31,49 @@ class Table:
     is_continuous: Flags
     weights: Floats | None = None
     common_weight: float = 1.0
+
+    @property
+    def mean_weight(self) -> float:
+        return self.common_weight if self.weights is None else float(self.weights.mean())
+
+
+def table_of(
+    columns: Floats, is_numeric: Flags, weights: Floats | None, common_weight: float
+) -> Table:
+    """Code `columns`, shape (nodes, rows). The numeric ones with enough values are continuous."""
+    codes = np.empty(columns.shape, np.int32)
+    level_counts = np.array([_encode(*pair) for pair in zip(columns, codes, strict=True)])
+    is_continuous = is_numeric & (level_counts >= _FEWEST_CONTINUOUS_VALUES)
+    return Table(codes, level_counts, is_continuous, weights, common_weight)
+
+
+def _encode(column: Floats, codes: NDArray[np.int32]) -> int:
+    """Fill in the codes, and return the number of distinct values."""
+    if (count := _encode_small_whole_numbers(column, codes)) >= 0:
+        return count
+    distinct, codes[:] = np.unique(column, return_inverse=True)
+    if np.isnan(distinct[-1]):
+        codes[codes == len(distinct) - 1] = MISSING
+    return int(np.count_nonzero(~np.isnan(distinct)))
+
+
+@compiled
+def _encode_small_whole_numbers(column: Floats, codes: NDArray[np.int32]) -> int:
+    """Categories arrive like that, and need no sorting. Returns -1 for any other column."""
+    ranks = np.zeros(_SMALL + 1, np.int32)
+    for row in range(len(column)):
+        value = column[row]
+        if np.isnan(value):
+            codes[row] = _SMALL
+        elif 0 <= value < _SMALL and value == np.floor(value):
+            codes[row] = np.int32(value)
+        else:
+            return -1
+        ranks[codes[row]] = 1
+    count = 0
+    for level in range(_SMALL):
+        count, ranks[level] = count + ranks[level], count
+    ranks[_SMALL] = MISSING
+    for row in range(len(column)):
+        codes[row] = ranks[codes[row]]
+    return count
