@@ -25,8 +25,8 @@ _INFORMATION = {
     "cplx": "complexity",
     "info_shifted": "corrected_information",
 }
-# The reference's files have six decimals.
-_ROUNDING = 5e-7
+# The reference's files have six decimals, and its last column is the difference of two so rounded.
+_ROUNDING = np.array([5e-7, 5e-7, 5e-7, 1e-6])
 
 
 @dataclass(frozen=True)
