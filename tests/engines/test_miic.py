@@ -40,8 +40,10 @@ def test_a_collider_its_consequences_and_every_output():
     graph = cw.infer(binary_network(), cw.MIIC(), all_pairs=True)
     edges = by_pair(graph)
     assert len(edges) == 10
-    assert marks(graph) == {"a>c", "b>c", "c>d", "d-e"}
-    assert (edges.cause["ac"], edges.cause["cd"]) == ("putative", "genuine")
+    assert marks(graph) == {"a>c", "b>c", "c-d", "d-e"}
+    assert edges.cause["ac"] == "putative"
+    # c is no collider towards d, but nothing shows a head at d unless orientations propagate.
+    assert (edges.head_at_source["cd"] < 0.01, edges.head_at_target["cd"]) == (True, 0.5)
     assert (edges.sign["ac"], edges.sign["cd"]) == (1, -1)
     assert edges.partial_correlation["cd"] == pytest.approx(binary_network().corr().c.d)
     assert edges.head_at_target["ac"] > 0.99
@@ -62,9 +64,9 @@ def test_a_collider_its_consequences_and_every_output():
     [
         ({"latent": "none", "propagate": True}, {"a>c", "b>c", "c>d", "d>e"}),
         ({"orient": False}, {"a-c", "b-c", "c-d", "d-e"}),
-        ({"complexity": "mdl", "consistency": "orientation"}, {"a>c", "b>c", "c>d", "d-e"}),
-        ({"consistency": "skeleton", "latent": "full"}, {"a>c", "b>c", "c>d", "d-e"}),
-        ({"consequences": ["e"]}, {"a>c", "b>c", "c>d", "d>e"}),
+        ({"complexity": "mdl", "consistency": "orientation"}, {"a>c", "b>c", "c-d", "d-e"}),
+        ({"consistency": "skeleton", "latent": "full"}, {"a>c", "b>c", "c-d", "d-e"}),
+        ({"consequences": ["e"]}, {"a>c", "b>c", "c-d", "d>e"}),
     ],
 )
 def test_options(settings, expected):
@@ -143,7 +145,7 @@ def mixed_table():
 def test_mixed_data_with_holes_depend_on_ranks_and_names_alone():
     frame = mixed_table()
     graph = cw.infer(frame, cw.MIIC())
-    assert marks(graph) == {"x>y", "g>y", "y>z"}
+    assert marks(graph) == {"x>y", "g>y", "y-z"}
     assert by_pair(graph).sign["gy"] == 0
     changed = frame.assign(x=np.exp(frame.x), z=1e12 * frame.z)[["z", "y", "g", "x"]]
     pd.testing.assert_frame_equal(graph.edges, cw.infer(changed, cw.MIIC()).edges)

@@ -13,7 +13,8 @@ from causalwire_server.engines.averaging.network import average_network
 from causalwire_server.engines.averaging.target import Effort
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.copies import mind_copies
-from causalwire_server.engines.dbn.features import SHAPE_COUNT, Dictionary
+from causalwire_server.engines.curves import SHAPE_COUNT
+from causalwire_server.engines.dbn.features import Dictionary
 from causalwire_server.engines.dbn.model import ContinuousModel
 from causalwire_server.engines.dbn.samples import Samples, spare_lags
 from causalwire_server.engines.dbn.survey import Survey, can_transform, survey

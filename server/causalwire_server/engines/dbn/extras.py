@@ -5,7 +5,8 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import logit
 
-from causalwire_server.engines.dbn.features import SHAPE_COUNT, delayed, shapes_of
+from causalwire_server.engines.curves import SHAPE_COUNT, shapes_of
+from causalwire_server.engines.dbn.features import delayed
 from causalwire_server.engines.dbn.samples import Samples, spare_lags
 from causalwire_server.engines.lagging import starts_of
 from causalwire_server.engines.problem import Floats

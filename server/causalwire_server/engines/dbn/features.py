@@ -5,17 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from causalwire_server.engines.curves import FAMILY_OF_SHAPE, shapes_of
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Floats
 from causalwire_server.engines.scaling import sum_of_squares
-
-# In standard deviations of the source. Radial basis functions fit links that rise and fall again,
-# and sigmoids the saturation that is the rule in gene regulation.
-_RADIAL_CENTRES = np.array([-1.2, 0.0, 1.2])
-_SIGMOID_CENTRES = np.array([-1.5, -0.5, 0.5, 1.5])
-# The straight line comes first.
-SHAPE_COUNT = 1 + len(_RADIAL_CENTRES) + len(_SIGMOID_CENTRES)
-_FAMILY_OF_SHAPE = np.repeat([0, 1, 2], [1, len(_RADIAL_CENTRES), len(_SIGMOID_CENTRES)])
 
 # A longer lag or a curve stays only if it gains this many nats over the whole network.
 _KEEPING_MARGIN = 3.0
@@ -38,9 +31,9 @@ class Dictionary:
     @classmethod
     def first(cls, lags: int, curved: bool) -> Self:
         lag_shares = 1 / np.arange(1, lags + 1)
-        families = np.array([0.4, 0.2, 0.4]) / np.bincount(_FAMILY_OF_SHAPE)
+        families = np.array([0.4, 0.2, 0.4]) / np.bincount(FAMILY_OF_SHAPE)
         return cls(
-            lag_shares / lag_shares.sum(), families[_FAMILY_OF_SHAPE] if curved else np.ones(1)
+            lag_shares / lag_shares.sum(), families[FAMILY_OF_SHAPE] if curved else np.ones(1)
         )
 
     @property
@@ -119,17 +112,3 @@ def delayed(levels: Floats, timeline: Timeline, lag: int) -> Floats:
         early = np.flatnonzero(reach < lag)
         result[early] *= correlation ** (lag - reach[early, None])
     return result
-
-
-def shapes_of(levels: Floats, curved: bool) -> Floats:
-    """Shape (rows, variables, shapes). Each curve varies as much as its variable does."""
-    line = levels[..., None]
-    if not curved:
-        return line
-    spread = line.std(axis=0) + 1e-12
-    standard = (line - line.mean(axis=0)) / spread
-    radial = np.exp(-((standard - _RADIAL_CENTRES) ** 2) / 2)
-    curves = np.concatenate([radial, np.tanh(standard - _SIGMOID_CENTRES)], axis=2)
-    curves -= curves.mean(axis=0)
-    curves *= spread / (curves.std(axis=0) + 1e-6)
-    return np.concatenate([line, curves], axis=2)

@@ -95,7 +95,7 @@ def _lookup_tables() -> tuple[Floats, Floats, Floats]:
         np.empty((_MOST_BITSET_LEVELS + 1, _TABULATED_COUNTS)),
     )
     nml.fill_regrets(nml.binary_regrets(), regrets)
-    return xlogy(counts, counts), regrets, nml.binary_regrets()
+    return np.asarray(xlogy(counts, counts), float), regrets, nml.binary_regrets()
 
 
 class Workspace(NamedTuple):
@@ -230,8 +230,10 @@ def _sums(
             regret += regrets[first, rounded]
             other_regret += regrets[second, rounded]
         else:
-            regret += nml.log_regret(np.int64(rounded), first, counter.binary_regrets)
-            other_regret += nml.log_regret(np.int64(rounded), second, counter.binary_regrets)
+            regret += nml.log_regret(int(count * weight + 0.5), first, counter.binary_regrets)
+            other_regret += nml.log_regret(
+                int(count * weight + 0.5), second, counter.binary_regrets
+            )
     # With a common weight w, h(w n) is w h(n) plus a part that cancels in every term.
     return weight * entropy, regret, other_regret
 
@@ -242,7 +244,7 @@ def _with_node(space: Workspace, by_uv: Partition, v_levels: float, z: int) -> t
     z_levels, state = _levels(space, z), space.state
     if state[_ROWS] <= 2 or v_levels < 2 or z_levels < 2:
         return 0.0, 0.0
-    none = np.int64(NO_NODE)
+    none = int(NO_NODE)  # Not a literal, for which numba would compile `_sums` again.
     h_u, u_for_v, u_for_z = _sums(space, space.by_u, none, v_levels, z_levels)
     h_uv, uv_for_z, _ = _sums(space, by_uv, none, z_levels, 0.0)
     h_uz, uz_for_v, _ = _sums(space, space.by_u, z, v_levels, 0.0)

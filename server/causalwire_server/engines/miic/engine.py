@@ -15,6 +15,7 @@ from causalwire_server.engines.discovery import select_by_posterior
 from causalwire_server.engines.miic import correlations, links, temporal
 from causalwire_server.engines.miic.learning import MOST_ROUNDS, Learner, Learnt
 from causalwire_server.engines.miic.measure import Measure
+from causalwire_server.engines.miic.news import News
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.table import MISSING, Table, table_of
 from causalwire_server.engines.problem import Flags, Floats, Problem, Scores
@@ -71,27 +72,31 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         "triples": links.triples(names, learnt),
         "autocorrelation": {"lag": np.arange(len(decay)), "autocorrelation": decay},
     }
+    standing = kept
     if window is not None:
-        checked = kept & between
-        news = temporal.evidence_of_news(
-            problem, window, nodes, measure, ends[0][checked], ends[1][checked]
+        standing, found["score"] = News(problem, window, nodes, measure).review(
+            ends, kept, found["score"]
         )
-        found["score"][checked] = np.minimum(found["score"][checked], news)
     found["confidence"] = np.empty(len(kept))
     for family in (between, ~between):
-        found["confidence"][family] = links.confidence_of(found["score"][family], kept[family])
+        found["confidence"][family] = links.confidence_of(found["score"][family], standing[family])
     if window is not None:
-        found["selected"] = select_by_posterior(found["confidence"], kept & between, problem.fdr)
+        found["selected"] = select_by_posterior(
+            found["confidence"], standing & between, problem.fdr
+        )
         found["selected"] |= kept & ~between
         tables["lagged_edges"] = links.lagged_edges(problem.names, sources, targets, found, kept)
+        links.describe_restored(
+            found, standing & ~kept, ends, table, is_ordered[nodes.variable], learnt
+        )
 
-    problem = problem.noting(*_notes(problem, table, learnt, kept & ~found["selected"]))
+    problem = problem.noting(*_notes(problem, table, learnt, kept, found["selected"]))
     problem, by_variables = links.by_variables(problem, sources, targets, found)
     return Scores(problem, settings, by_variables, tables)
 
 
 def _identifiers(problem: Problem, settings: MIIC) -> Flags:
-    """Columns whose values are all distinct: labels, or whole numbers that count or are named so."""
+    """Columns of distinct values: labels, or whole numbers that count or are named so."""
     flags = np.zeros(len(problem.names), bool)
     # One repeat among the first rows clears a column, and one fraction does too.
     head = np.sort(problem.values[:200], axis=0)
@@ -143,7 +148,9 @@ def _weigh(problem: Problem, table: Table, decay: Floats, settings: MIIC) -> tup
     return problem, table
 
 
-def _notes(problem: Problem, table: Table, learnt: Learnt, held_back: Flags) -> Iterator[Note]:
+def _notes(
+    problem: Problem, table: Table, learnt: Learnt, kept: Flags, selected: Flags
+) -> Iterator[Note]:
     continuous = int(table.is_continuous[: len(problem.names)].sum())
     discrete = counted(len(problem.names) - continuous, "variable")
     yield Note("VARIABLE_TYPES", f"Took {discrete} as discrete and {continuous:,} as continuous.")
@@ -157,7 +164,10 @@ def _notes(problem: Problem, table: Table, learnt: Learnt, held_back: Flags) -> 
             f"The final orientation disagrees with {counted(conflicts, 'triple')}; see that table."
         )
         yield Note("ORIENTATION_CONFLICTS", text)
-    if held_back.any():
+    if (restored := selected & ~kept).any():
+        text = f"Restored {counted(int(restored.sum()), 'lagged edge')} that other causes masked."
+        yield Note("EDGES_RESTORED", text)
+    if (held_back := kept & ~selected).any():
         yield Note(
             "EDGES_HELD_BACK",
             f"MIIC's own rule keeps {counted(int(held_back.sum()), 'more edge')}, too weak or too "

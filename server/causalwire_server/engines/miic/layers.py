@@ -49,16 +49,10 @@ def _relaxation_times(values: Floats, timeline: Timeline) -> Floats:
     return result
 
 
-def moving_average(values: Floats, timeline: Timeline, width: int, *, whole: bool) -> Floats:
-    """Centred, without the holes, and never across a gap.
-
-    Near either end the window is cut short or, if it must be `whole`, the result is missing.
-    """
-    rows = np.arange(len(values))
-    first = rows - timeline.history
-    end = np.append(np.flatnonzero(~timeline.follows)[1:], len(rows))[
-        np.cumsum(~timeline.follows) - 1
-    ]
+def moving_average(values: Floats, timeline: Timeline, width: int) -> tuple[Floats, Flags]:
+    """Centred, without the holes and never across a gap; and the rows whose window is whole."""
+    rows, runs = np.arange(len(values)), np.cumsum(~timeline.follows) - 1
+    first, end = rows - timeline.history, np.cumsum(np.bincount(runs))[runs]
     start = rows - (width - 1) // 2
     start, stop = np.maximum(start, first), np.minimum(start + width, end)
     # Summed window by window, since differences of running sums would break ties by rounding.
@@ -68,5 +62,4 @@ def moving_average(values: Floats, timeline: Timeline, width: int, *, whole: boo
         known = ~np.isnan(cells) & (start + offset < stop)[:, None]
         sums += np.where(known, cells, 0)
         counts += known
-    usable = (counts > 0) & ((stop - start == width) | (not whole))[:, None]
-    return np.where(usable, sums / np.maximum(counts, 1), np.nan)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan), stop - start == width

@@ -170,7 +170,7 @@ def _union(cycle: list[Learnt]) -> Learnt:
     mean_probability = np.mean(expit(heads), axis=0).clip(1e-300, 1 - 1e-16)
     return replace(
         last,
-        skeleton=replace(last.skeleton, adjacent=present.any(axis=0)),
+        skeleton=replace(last.skeleton, adjacent=np.count_nonzero(present, axis=0) > 0),
         heads=np.where((heads == last.heads).all(axis=0), last.heads, logit(mean_probability)),
         is_head=is_head,
         cycle_share=present.mean(axis=0),

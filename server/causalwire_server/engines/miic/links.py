@@ -50,27 +50,21 @@ def describe(
     kind = np.select([at_target & at_source, at_target], [BIDIRECTED, DIRECTED], UNDIRECTED)
 
     pairs = np.column_stack(ends)
-    correlation = np.zeros(len(pairs))
+    sign, correlation = np.zeros(len(pairs), np.int8), np.zeros(len(pairs))
     given = [skeleton.contributors_of(*pair) for pair in pairs[kept].tolist()]
-    found = partial_correlations(table, is_ordered, pairs[kept], given)
-    correlation[kept] = np.nan_to_num(found)
-    sign = np.zeros(len(pairs), np.int8)
-    sign[kept] = np.where(np.isnan(found), 0, np.where(found < 0, -1, 1))
+    sign[kept], correlation[kept] = _signs(table, is_ordered, pairs[kept], given)
 
     contributors, contributions = np.full((2, len(pairs)), "", object)
     for row in np.flatnonzero(alone).tolist():
         edge = min(source[row], target[row]), max(source[row], target[row])
-        if edge in skeleton.contributors:
-            contributors[row] = ", ".join(names[node] for node in skeleton.contributors[edge])
-            contributions[row] = ", ".join(
-                f"{c / alone[row]:.3g}" for c in skeleton.contributions[edge]
-            )
+        contributors[row] = ", ".join(names[node] for node in skeleton.contributors.get(edge, ()))
+        shares = (part / alone[row] for part in skeleton.contributions.get(edge, ()))
+        contributions[row] = ", ".join(f"{share:.3g}" for share in shares)
 
     cause = np.full(len(pairs), "", object)
     if settings.latent != "none" and not settings.propagate:
         has_tail = learnt.heads[target, source] < np.log(settings.orientation_threshold)
         cause[kind == DIRECTED] = np.where(has_tail, "genuine", "putative")[kind == DIRECTED]
-    samples = np.maximum(terms[:, SAMPLE_COUNT] * table.mean_weight, 1)
     optional = {
         "randomisation_ratio": learnt.randomisation_ratio,
         "cycle_share": learnt.cycle_share,
@@ -79,8 +73,7 @@ def describe(
         "kind": kind,
         "lag": nodes.lag[source],
         "sign": sign,
-        # The correlation of two normal variables that share as much information.
-        "weight": np.sqrt(-np.expm1(-2 * np.maximum(strength, 0) / samples)),
+        "weight": _weight(strength, terms[:, SAMPLE_COUNT], table),
         # Removed pairs rank below all edges, and by what they shared before they were explained.
         "score": np.where(kept, np.maximum(strength, 0), np.minimum(strength, 0) - 1 / (1 + alone)),
         "selected": kept,
@@ -97,6 +90,44 @@ def describe(
         "cause": cause,
         **{name: matrix[ends] for name, matrix in optional.items() if matrix is not None},
     }
+
+
+def describe_restored(
+    links: Columns,
+    restored: Flags,
+    ends: tuple[Indices, Indices],
+    table: Table,
+    is_ordered: Flags,
+    learnt: Learnt,
+) -> None:
+    """Give the lagged links that were restored a direction and, given the other causes, a sign."""
+    pairs, is_past = (
+        np.column_stack(ends)[restored],
+        np.isin(np.arange(len(is_ordered)), ends[0][links["lag"] > 0]),
+    )
+    given = [
+        np.flatnonzero(learnt.skeleton.adjacent[target] & is_past).tolist()
+        for target in pairs[:, 1]
+    ]
+    links["sign"][restored], links["partial_correlation"][restored] = _signs(
+        table, is_ordered, pairs, given
+    )
+    links["weight"][restored] = _weight(links["score"], links["sample_count"], table)[restored]
+    links["kind"][restored], links["head_at_target"][restored] = DIRECTED, 1
+
+
+def _signs(
+    table: Table, is_ordered: Flags, pairs: Indices, given: list[list[int]]
+) -> tuple[Indices, Floats]:
+    found = partial_correlations(table, is_ordered, pairs, given)
+    return np.where(np.isnan(found), 0, np.where(found < 0, -1, 1)), np.nan_to_num(found)
+
+
+def _weight(strength: Floats, sample_count: Floats, table: Table) -> Floats:
+    """The correlation of two normal variables that share as much information."""
+    samples = np.maximum(sample_count * table.mean_weight, 1)
+    result: Floats = np.sqrt(-np.expm1(-2 * np.maximum(strength, 0) / samples))
+    return result
 
 
 def confidence_of(score: Floats, kept: Flags) -> Floats:

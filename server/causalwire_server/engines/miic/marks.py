@@ -1,7 +1,7 @@
 """Orient edges from the unshielded triples X-Z-Y, most convincing triple first.
 
 Each triple holds its own opinion of its four ends, as the log odds of an arrowhead. Probabilities
-would saturate. A negative three-point information speaks for a collider at Z, a positive one against.
+would saturate. Negative three-point information speaks for a collider at Z, positive against.
 """
 
 import heapq
@@ -54,7 +54,7 @@ def orient(
     propagate: bool,
     copies: Indices | None = None,
 ) -> Orientation:
-    """`fixed` holds prior log odds, infinite or 0. Ends with equal `copies`, from 0, share a value."""
+    """`fixed` holds prior log odds, infinite or 0. Ends with equal `copies` share a value."""
     ends = triples[:, _FROM], triples[:, _AT]
     negotiation = _Negotiation(
         ends[0] * len(fixed) + ends[1], three_point, fixed[ends], latent, propagate

@@ -151,9 +151,9 @@ def refine(columns: Columns, cells: Partition, node: int, out: Partition) -> Non
             size += 1
         for position in range(ends[cell], ends[cell + 1]):
             row = rows[np.uint32(position)]
-            level = np.uint32(codes[np.uint32(row)])
-            new_rows[np.uint32(places[level])] = row
-            places[level] += 1
+            own_level = np.uint32(codes[np.uint32(row)])
+            new_rows[np.uint32(places[own_level])] = row
+            places[own_level] += 1
         for index in range(seen_count):
             places[seen[index]] = 0
     out.sizes[SMALL] = size

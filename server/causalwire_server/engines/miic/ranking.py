@@ -86,7 +86,7 @@ def assess(
         focus(space, x, y, batch.given[edge])
         result[NODE], result[RANK], result[CONTRIBUTION] = NO_NODE, 0, 0
         if batch.task == TERM:
-            information, complexity, count = given(space, np.int64(NO_NODE))
+            information, complexity, count = given(space, int(NO_NODE))
             result[INFORMATION], result[COMPLEXITY], result[SAMPLE_COUNT] = (
                 information,
                 complexity,
@@ -109,7 +109,7 @@ def assess(
         # So the costly last term is needed only while a bound reaches the best rank so far. Equal
         # ranks go to the node that shares the most with both ends, which is therefore tried first.
         while not stop[0]:
-            z = np.int64(NO_NODE)
+            z = int(NO_NODE)
             for other in range(node_count):
                 if bounds[other] > 0 and (
                     z == NO_NODE
