@@ -4,8 +4,10 @@ import logging
 import multiprocessing
 import time
 import warnings
+from contextlib import suppress
 
 import pandas as pd
+import psutil
 
 from benchmarks import miic_runs
 
@@ -23,7 +25,11 @@ def learn(method, name, patience):
         ours.recv()
         return ours.recv() if ours.poll(patience) else None
     finally:
-        process.kill()
+        # PC starts workers of its own, which would outlive it and slow what is timed next.
+        with suppress(psutil.NoSuchProcess):
+            learner = psutil.Process(process.pid)
+            for each in [*learner.children(recursive=True), learner]:
+                each.kill()
         process.join()
 
 
