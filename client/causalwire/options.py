@@ -14,7 +14,8 @@ from causalwire.notes import Progress, listing
 
 _Value = TypeVar("_Value")
 
-GrangerMethod = Literal["conditional"]
+GrangerMethod = Literal["conditional", "pairwise", "lasso", "elastic-net", "kernel"]
+RowKind = Literal["steps", "samples"]
 DBNModel = Literal["linear", "nonlinear", "discrete"]
 Complexity = Literal["nml", "mdl"]
 Latent = Literal["none", "orientation", "full"]
@@ -68,6 +69,13 @@ class Auto(Engine):
 
     name = "auto"
 
+    rows: RowKind | None = option(
+        None,
+        checks.one_of(get_args(RowKind)),
+        "Whether rows are time steps or independent samples. Default: steps if there is a time "
+        "axis, and samples if successive rows are uncorrelated.",
+    )
+
 
 _LAGS = checks.whole_number(1, 1000), "The longest delay, in steps. Default: chosen from the data."
 
@@ -80,12 +88,28 @@ class Granger(Engine):
 
     lags: int | None = option(None, *_LAGS)
     method: GrangerMethod = option(
-        "conditional", checks.one_of(get_args(GrangerMethod)), "What each test conditions on."
+        "conditional", checks.one_of(get_args(GrangerMethod)), "How each pair is tested."
     )
     textbook: bool = option(
         False,
         checks.flag,
         "Turn off the guards against persistence, trends, heavy tails and offsets.",
+    )
+    _: KW_ONLY
+    penalty: float | None = option(
+        None,
+        checks.positive_number,
+        "The strength of the lasso or elastic net. Default: chosen for each target.",
+    )
+    bootstrap: int = option(
+        0,
+        checks.whole_number(0, 10_000),
+        "Simulations of the fitted model for a 95% interval of each strength; 200 are usual.",
+    )
+    frequencies: int = option(
+        0,
+        checks.whole_number(0, 4096),
+        "At how many frequencies to give each edge's influence, in the table 'spectrum'.",
     )
 
 
@@ -257,6 +281,11 @@ class Options(_Settings):
     top: int | None = option(
         None, checks.whole_number(1), "Return the best so many pairs, selected or not."
     )
+    resamples: int = option(
+        0,
+        checks.whole_number(0, 10_000),
+        "Also give the share of so many resamples of the data in which each edge is selected.",
+    )
     seed: int = option(0, checks.whole_number(0, 2**32 - 1), "Seeds the engines that sample.")
 
 
@@ -269,6 +298,7 @@ class CallOptions(TypedDict, total=False):
     forbidden: Iterable[tuple[str, str]] | None
     all_pairs: bool
     top: int | None
+    resamples: int
     seed: int | None
     timeout: float | None
     progress: Callable[[Progress], object] | bool | None

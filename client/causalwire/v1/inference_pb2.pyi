@@ -108,24 +108,48 @@ class Engine(_message.Message):
     def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ..., miic: _Optional[_Union[Miic, _Mapping]] = ...) -> None: ...
 
 class Auto(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("rows",)
+    class Rows(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        ROWS_UNSPECIFIED: _ClassVar[Auto.Rows]
+        ROWS_STEPS: _ClassVar[Auto.Rows]
+        ROWS_SAMPLES: _ClassVar[Auto.Rows]
+    ROWS_UNSPECIFIED: Auto.Rows
+    ROWS_STEPS: Auto.Rows
+    ROWS_SAMPLES: Auto.Rows
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    rows: Auto.Rows
+    def __init__(self, rows: _Optional[_Union[Auto.Rows, str]] = ...) -> None: ...
 
 class Granger(_message.Message):
-    __slots__ = ("lags", "method", "textbook")
+    __slots__ = ("lags", "method", "textbook", "penalty", "bootstrap", "frequencies")
     class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         METHOD_UNSPECIFIED: _ClassVar[Granger.Method]
         METHOD_CONDITIONAL: _ClassVar[Granger.Method]
+        METHOD_PAIRWISE: _ClassVar[Granger.Method]
+        METHOD_LASSO: _ClassVar[Granger.Method]
+        METHOD_ELASTIC_NET: _ClassVar[Granger.Method]
+        METHOD_KERNEL: _ClassVar[Granger.Method]
     METHOD_UNSPECIFIED: Granger.Method
     METHOD_CONDITIONAL: Granger.Method
+    METHOD_PAIRWISE: Granger.Method
+    METHOD_LASSO: Granger.Method
+    METHOD_ELASTIC_NET: Granger.Method
+    METHOD_KERNEL: Granger.Method
     LAGS_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     TEXTBOOK_FIELD_NUMBER: _ClassVar[int]
+    PENALTY_FIELD_NUMBER: _ClassVar[int]
+    BOOTSTRAP_FIELD_NUMBER: _ClassVar[int]
+    FREQUENCIES_FIELD_NUMBER: _ClassVar[int]
     lags: int
     method: Granger.Method
     textbook: bool
-    def __init__(self, lags: _Optional[int] = ..., method: _Optional[_Union[Granger.Method, str]] = ..., textbook: bool = ...) -> None: ...
+    penalty: float
+    bootstrap: int
+    frequencies: int
+    def __init__(self, lags: _Optional[int] = ..., method: _Optional[_Union[Granger.Method, str]] = ..., textbook: bool = ..., penalty: _Optional[float] = ..., bootstrap: _Optional[int] = ..., frequencies: _Optional[int] = ...) -> None: ...
 
 class Dbn(_message.Message):
     __slots__ = ("lags", "prior", "hubs", "levels", "parameters", "model", "power", "stimulus", "decay", "measurement_noise", "offsets", "intervals")
@@ -258,7 +282,7 @@ class PriorEdge(_message.Message):
     def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed")
+    __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed", "resamples")
     FDR_FIELD_NUMBER: _ClassVar[int]
     REGULATORS_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
@@ -266,6 +290,7 @@ class Options(_message.Message):
     ALL_PAIRS_FIELD_NUMBER: _ClassVar[int]
     TOP_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    RESAMPLES_FIELD_NUMBER: _ClassVar[int]
     fdr: float
     regulators: _containers.RepeatedScalarFieldContainer[str]
     targets: _containers.RepeatedScalarFieldContainer[str]
@@ -273,7 +298,8 @@ class Options(_message.Message):
     all_pairs: bool
     top: int
     seed: int
-    def __init__(self, fdr: _Optional[float] = ..., regulators: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[str]] = ..., forbidden: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., all_pairs: bool = ..., top: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    resamples: int
+    def __init__(self, fdr: _Optional[float] = ..., regulators: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[str]] = ..., forbidden: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., all_pairs: bool = ..., top: _Optional[int] = ..., seed: _Optional[int] = ..., resamples: _Optional[int] = ...) -> None: ...
 
 class Pair(_message.Message):
     __slots__ = ("source", "target")

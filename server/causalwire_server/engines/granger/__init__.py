@@ -1,5 +1,35 @@
 """Granger causality: does a source's past improve the forecast of a target?"""
 
-from causalwire_server.engines.granger.engine import run
+from importlib import import_module
 
-__all__ = ["run"]
+from causalwire.errors import InvalidInput
+from causalwire.options import Granger
+from causalwire_server.engines.context import Context
+from causalwire_server.engines.problem import Problem, Scores
+
+# Imported when first needed, since some load compiled code.
+_MODULE_OF = {
+    "conditional": "engine",
+    "pairwise": "pairwise",
+    "lasso": "penalised",
+    "elastic-net": "penalised",
+    "kernel": "kernel",
+}
+_METHODS_WITH = {
+    "penalty": ("lasso", "elastic-net"),
+    "bootstrap": ("conditional",),
+    "frequencies": ("conditional",),
+}
+
+
+def run(problem: Problem, settings: Granger, context: Context) -> Scores:
+    for option, methods in _METHODS_WITH.items():
+        if getattr(settings, option) and settings.method not in methods:
+            raise InvalidInput(
+                f"{option} goes with the method {' or '.join(map(repr, methods))}, not with "
+                f"{settings.method!r}. Leave it out or change the method.",
+                "INVALID_OPTION",
+            )
+    method = import_module(f"{__name__}.{_MODULE_OF[settings.method]}")
+    scores: Scores = method.run(problem, settings, context)
+    return scores

@@ -13,6 +13,7 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.granger import tails
+from causalwire_server.engines.granger.columns import PairTests
 from causalwire_server.engines.granger.drift import drift_inflation
 from causalwire_server.engines.granger.plan import Plan, is_source
 from causalwire_server.engines.holes import calibrate
@@ -32,23 +33,9 @@ DIAGNOSED_ROWS = slice(-1000, None)
 
 
 @dataclass(frozen=True)
-class Statistics:
-    """The tests of some targets. Arrays have shape (sources, targets) unless they say otherwise.
+class Statistics(PairTests):
+    """Also the residuals, shape (diagnosed rows, targets), which are zero where one is missing."""
 
-    Attributes:
-        f_statistic: With the guards applied.
-        log_variance_ratio: Geweke's measure: log(reduced / full residual variance).
-        lag: The lag whose coefficient is the most significant.
-        coefficient: That coefficient, between standardised variables.
-        degrees_of_freedom: Shape (targets,): those of the residuals.
-        residuals: Shape (diagnosed rows, targets). Zero where the target is missing.
-    """
-
-    f_statistic: Floats
-    log_variance_ratio: Floats
-    lag: Indices
-    coefficient: Floats
-    degrees_of_freedom: Indices
     residuals: Floats
 
 

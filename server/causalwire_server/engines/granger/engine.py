@@ -1,31 +1,25 @@
 """The Granger engine, from samples to scored pairs."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import betaln, fdtrc
 
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
-from causalwire_server.engines.context import Context, blocks
-from causalwire_server.engines.discovery import q_values
+from causalwire_server.engines.context import Context
 from causalwire_server.engines.granger import diagnostics
+from causalwire_server.engines.granger.columns import edge_columns
 from causalwire_server.engines.granger.conditional import (
     DIAGNOSED_ROWS,
     ConditionalTests,
-    Statistics,
     usable_rows,
 )
 from causalwire_server.engines.granger.levelling import levelled, noiseless, screened
 from causalwire_server.engines.granger.plan import Plan, is_source, make_plan, require_points
 from causalwire_server.engines.lagging import Timeline, in_even_steps
-from causalwire_server.engines.problem import Flags, Floats, Indices, Problem, Scores
+from causalwire_server.engines.problem import Flags, Floats, Problem, Scores
 from causalwire_server.engines.scaling import is_constant, numbers_only
 from causalwire_server.engines.twins import refuse_lagged_copies
-
-_PAIRS_PER_BLOCK = 2**16
 
 
 def run(problem: Problem, settings: Granger, context: Context) -> Scores:
@@ -76,7 +70,7 @@ def _run_on_steps(
         lags = statistics.lag[strongest, np.arange(len(strongest))]
         refuse_lagged_copies(problem, timeline, problem.sources[strongest], lags)
     problem = problem.noting(*diagnostics.on_the_residuals(problem, statistics.residuals, follows))
-    columns = _edge_columns(problem, statistics, plan.lags, context)
+    columns = edge_columns(problem, statistics, plan.lags, context)
     return Scores(problem, replace(settings, lags=plan.lags), columns)
 
 
@@ -95,41 +89,3 @@ def _too_scarce(problem: Problem, filled: Floats, observed: Flags, plan: Plan) -
         # The emptiest go first: the regression is smaller without them, and may suit the rest.
         scarce |= short & (counts <= np.median(counts[short]) if short.any() else False)
     return scarce
-
-
-def _edge_columns(
-    problem: Problem, statistics: Statistics, lags: int, context: Context
-) -> dict[str, NDArray[Any]]:
-    f_statistic = statistics.f_statistic
-    parts = context.map(
-        "Computing p-values",
-        lambda rows: _tail(f_statistic[rows], lags, statistics.degrees_of_freedom),
-        blocks(len(f_statistic), _PAIRS_PER_BLOCK // f_statistic.shape[1]),
-    )
-    p_value, score = (np.concatenate(part) for part in zip(*parts, strict=True))
-    q_value = q_values(p_value, problem.allowed)
-    return {
-        "lag": statistics.lag,
-        "sign": np.sign(statistics.coefficient).astype(np.int8),
-        "weight": np.abs(statistics.coefficient),
-        "score": score,
-        "confidence": 1 - q_value,
-        "selected": q_value <= problem.fdr,
-        "f_statistic": f_statistic,
-        "p_value": p_value,
-        "q_value": q_value,
-        "log_variance_ratio": statistics.log_variance_ratio,
-    }
-
-
-def _tail(f_statistic: Floats, lags: int, freedom: Indices) -> tuple[Floats, Floats]:
-    """The p-value, and its negative decimal logarithm, which goes on where it underflows."""
-    p_value = np.asarray(fdtrc(lags, freedom, f_statistic), float)
-    score = np.abs(np.log10(np.maximum(p_value, 1e-300)))
-    if (beyond := p_value < 1e-300).any():
-        # The leading term of the incomplete beta function's series.
-        a, b = np.broadcast_to(freedom, beyond.shape)[beyond] / 2, lags / 2
-        x = a / (a + b * f_statistic[beyond])
-        log_p = a * np.log(x) + (b - 1) * np.log1p(-x) - np.log(a) - betaln(a, b)
-        score[beyond] = -log_p / np.log(10)
-    return p_value, score

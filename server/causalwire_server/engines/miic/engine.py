@@ -12,7 +12,7 @@ from causalwire.notes import Note, counted
 from causalwire.options import MIIC
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.discovery import select_by_posterior
-from causalwire_server.engines.miic import correlations, links, temporal
+from causalwire_server.engines.miic import autocorrelation, links, temporal
 from causalwire_server.engines.miic.learning import MOST_ROUNDS, Learner, Learnt
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.news import News
@@ -53,7 +53,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
     table = table_of(columns, is_numeric[nodes.variable], weights, 1.0)
     del columns
 
-    decay = correlations.decay(table)
+    decay = autocorrelation.decay(table)
     problem, table = _weigh(problem, table, decay, settings)
     measure = Measure(table, settings.complexity == "mdl", context)
     learner = Learner(measure, nodes, settings, problem.seed)
@@ -117,7 +117,7 @@ def _identifiers(problem: Problem, settings: MIIC) -> Flags:
 def _weigh(problem: Problem, table: Table, decay: Floats, settings: MIIC) -> tuple[Problem, Table]:
     """Settle how many independent samples the rows are worth."""
     row_count = table.codes.shape[1]
-    estimate = correlations.effective_size(decay, row_count)
+    estimate = autocorrelation.effective_size(decay, row_count)
     size, step = settings.effective_samples, settings.lag_step or 1
     if table.weights is not None:
         text = f"The weights in {settings.weights!r} add up to {table.weights.sum():,.6g} samples."

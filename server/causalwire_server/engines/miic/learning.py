@@ -7,9 +7,9 @@ from scipy.special import expit, logit, logsumexp
 
 from causalwire.options import MIIC
 from causalwire_server.engines.miic import ranking
-from causalwire_server.engines.miic.marks import orient, unshielded_triples
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.nodes import Nodes
+from causalwire_server.engines.miic.orientation import orient, unshielded_triples
 from causalwire_server.engines.miic.skeleton import CandidateFilter, Search, Skeleton
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
@@ -23,7 +23,7 @@ class Learnt:
     Attributes:
         heads: The log odds of a head at the second node.
         is_head: Where they are high enough for one.
-        triples, three_point, opinions, conflicts: The unshielded triples, as `orient` has them.
+        triples, three_point, conflicts: The unshielded triples, as `orient` has them.
         randomisation_ratio: Where the confidence cut was made.
         cycle_share: With consistency, the share of the recurring graphs that have each edge.
         recurred: False if consistency gave up before a graph recurred.
@@ -34,7 +34,6 @@ class Learnt:
     is_head: Flags
     triples: Indices
     three_point: Floats
-    opinions: Floats
     conflicts: Flags
     randomisation_ratio: Floats | None
     cycle_share: Floats | None = None
@@ -108,7 +107,6 @@ class Learner:
             is_head,
             triples,
             three_point,
-            oriented.opinions,
             oriented.conflicts,
             ratio,
         )

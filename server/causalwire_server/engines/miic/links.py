@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from causalwire.graph import BIDIRECTED, DIRECTED, EDGE_KINDS, UNDIRECTED, Columns
 from causalwire.options import MIIC
-from causalwire_server.engines.miic.correlations import partial_correlations
 from causalwire_server.engines.miic.learning import Learnt
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.ranking import COMPLEXITY, INFORMATION, SAMPLE_COUNT
+from causalwire_server.engines.miic.signs import partial_correlations
 from causalwire_server.engines.miic.skeleton import Skeleton
 from causalwire_server.engines.miic.table import Table
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
@@ -174,6 +174,12 @@ def triples(names: list[str], learnt: Learnt) -> Columns:
         "middle": middle,
         "y": y,
         "three_point_information": learnt.three_point,
-        **dict(zip(ends, expit(learnt.opinions.T), strict=True)),
+        **dict(
+            zip(
+                ends,
+                expit(learnt.heads[learnt.triples.T[[1, 0, 2, 1]], learnt.triples.T[[0, 1, 1, 2]]]),
+                strict=True,
+            )
+        ),
         "conflict": learnt.conflicts,
     }

@@ -32,7 +32,7 @@ def lay_out(problem: Problem, is_numeric: Flags, settings: MIIC) -> tuple[Proble
         table = table_of(np.ascontiguousarray(problem.values.T), is_numeric, None, 1)
         smooth, is_whole = moving_average(problem.values, timeline, settings.moving_average)
         values = np.where(table.is_continuous & ~contextual, smooth, problem.values)
-        text = f"Numbers were smoothed by a moving average of {settings.moving_average} steps."
+        text = f"Smoothed numbers by a moving average of {settings.moving_average} steps."
         problem = replace(problem, values=values).noting(Note("MOVING_AVERAGE", text))
     count, step = choose_window(
         problem.values, timeline, contextual, settings.lags, settings.lag_step
