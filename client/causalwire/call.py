@@ -48,6 +48,8 @@ class Call:
             )
         options = build(Options, given)
         dataset = data if isinstance(data, Dataset) else Dataset(data)
+        if dataset.from_array and engine == Auto():
+            engine = Auto(rows="steps")
         return cls(Job(dataset, engine, options), timeout, progress)
 
     def finish(self, graph: Graph) -> Graph:

@@ -38,6 +38,7 @@ class Table:
     series_labels: Sequence[str] = ()
     categories: Mapping[str, Categories] = field(default_factory=dict)
     notes: Sequence[Note] = ()
+    from_array: bool = False
 
 
 class Dataset:
@@ -61,6 +62,7 @@ class Dataset:
         series_labels: The series' names.
         categories: The levels of each categorical variable.
         notes: What was assumed in reading the data.
+        from_array: Whether the data came as an array, whose rows are time steps by definition.
     """
 
     values: NDArray[np.float64]
@@ -70,6 +72,7 @@ class Dataset:
     series_labels: tuple[str, ...]
     categories: dict[str, Categories]
     notes: list[Note]
+    from_array: bool
 
     def __init__(
         self,
@@ -96,6 +99,7 @@ class Dataset:
         self.variables = tuple(table.variables)
         self.categories = dict(table.categories)
         self.notes = list(table.notes)
+        self.from_array = table.from_array
         self.series, self.series_labels = _number_series(table)
         if table.series is None and len(self.series_labels) > 1:
             text = f"The times start over, so the rows are {len(self.series_labels)} series."

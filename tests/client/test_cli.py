@@ -50,14 +50,16 @@ def test_infer_then_score(run, write, tmp_path):
 
 
 def test_server_gives_the_same_edges(run, server_address):
-    remote = run(f"infer data.csv --all-pairs --server {server_address}")
+    remote = run(f"infer data.csv --rows steps --all-pairs --server {server_address}")
     assert len(pairs_in(remote.out)) == 6
-    assert pairs_in(remote.out) == pairs_in(run("infer data.csv --all-pairs").out)
+    assert pairs_in(remote.out) == pairs_in(run("infer data.csv --rows steps --all-pairs").out)
 
 
 def test_lists_come_inline_or_from_files(run, write):
     write("a\nc\n", "names.txt")
-    result = run("infer data.csv --all-pairs --regulators names.txt --forbidden a->c,c->a")
+    result = run(
+        "infer data.csv --rows steps --all-pairs --regulators names.txt --forbidden a->c,c->a"
+    )
     assert pairs_in(result.out) == [["a", "b"], ["c", "b"]]
 
 
@@ -141,7 +143,7 @@ def test_a_terminal_shows_kinds_and_contributors(run, jobs, monkeypatch):
 
 
 def test_broken_pipe_is_quiet(run):
-    command = [sys.executable, "-m", "causalwire", "infer", "data.csv"]
+    command = [sys.executable, "-m", "causalwire", "infer", "data.csv", "--rows", "steps"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         messages = process.stderr.read().splitlines()

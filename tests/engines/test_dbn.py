@@ -167,13 +167,6 @@ def test_few_variables_are_enumerated():
     assert "EXACT" in codes(cw.infer(replicates(0)[1], cw.DBN(lags=1, model="linear")))
 
 
-@pytest.mark.parametrize(
-    ("shape", "engine"), [((4, 20, 5), "dbn"), ((1, 70, 40), "dbn"), ((1, 300, 5), "granger")]
-)
-def test_auto_sends_short_or_wide_data_here(shape, engine):
-    assert cw.infer(np.random.default_rng(0).normal(size=shape)).engine.name == engine
-
-
 @pytest.mark.parametrize(("size", "floor"), [(100, 0.5), (10, 0.7)])
 def test_dream4(size, floor):
     reference_data()

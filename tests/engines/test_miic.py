@@ -50,7 +50,7 @@ def test_a_collider_its_consequences_and_every_output():
     assert (edges.contributors["ad"], edges.contributors["ab"]) == ("c", "")
     assert (
         edges.confidence[edges.selected].min()
-        > 0.99
+        > 0.95
         > 0.05
         > edges.confidence[~edges.selected].max()
     )

@@ -65,11 +65,21 @@ def from_the_command_line(folder, tmp_path):
     return edges_of
 
 
-@pytest.mark.parametrize("name", ["hamey_lmpp", "hemato"])
-def test_blood_stem_cells_give_a_mostly_directed_signed_network(from_the_command_line, name):
+def test_blood_stem_cells_give_a_mostly_directed_signed_network(from_the_command_line):
     # Under the defaults, the reference too leaves most of these edges without a direction.
-    edges = from_the_command_line(name, "--latent", "none", "--propagate")
+    edges = from_the_command_line("hemato", "--latent", "none", "--propagate")
     assert (edges.kind == "directed").mean() > 0.5
+    assert set(edges.sign) == {-1, 1}
+
+
+def test_one_branch_of_stem_cells_is_signed_and_as_undirected_as_the_reference(
+    from_the_command_line,
+):
+    edges, reference = (
+        from_the_command_line("hamey_lmpp"),
+        miic_runs.reference_edges(RUNS["hamey_lmpp"]),
+    )
+    assert (edges.kind == "directed").sum() == (reference.kind == "directed").sum()
     assert set(edges.sign) == {-1, 1}
 
 

@@ -16,7 +16,7 @@ from causalwire.wire.status import decode_error
 from tests.service.harness import chain, eventually
 
 SERVICE = "causalwire.v1.InferenceService"
-HEADER = pb.InferRequest(header=pb.Header(variables=["a", "b"]))
+HEADER = pb.InferRequest(header=pb.Header(variables=["a", "b"], engine={"granger": {}}))
 
 
 def chunk(**fields):
@@ -70,7 +70,8 @@ def test_more_than_four_megabytes_each_way(server_address, infer_at):
 def test_header_and_summary_of_more_than_four_megabytes(server_address):
     names = [letter * 2**21 for letter in "abc"]
     with cw.Client(server_address) as client:
-        graph = client.infer(pd.DataFrame(chain(200, 3), columns=names), forbidden=[names[1:]])
+        frame = pd.DataFrame(chain(200, 3), columns=names)
+        graph = client.infer(frame, cw.Granger(), forbidden=[names[1:]])
     assert graph.variables == tuple(names)
 
 
@@ -191,7 +192,7 @@ def test_describe_health_and_reflection(server):
 def test_names_and_values_reach_neither_logs_nor_metrics(server):
     frame = pd.DataFrame(chain(200, 2), columns=["secret_a", "secret_b"]).assign(secret_c=8675309.5)
     with cw.Client(server.address) as client:
-        client.infer(frame)
+        client.infer(frame, cw.Auto(rows="steps"))
         with pytest.raises(cw.InvalidInput, match="secret_d") as caught:
             client.infer(frame, regulators=["secret_d"])
     eventually(lambda: server.events("call")[-1]["reason"] == caught.value.reason)

@@ -21,12 +21,13 @@ def from_array(data: Any) -> Table:
         )
     variables = [f"x{column}" for column in range(values.shape[-1])]
     if values.ndim == 2:
-        return Table(values, variables)
+        return Table(values, variables, from_array=True)
     series_count, step_count, variable_count = values.shape
     return Table(
         values.reshape(series_count * step_count, variable_count),
         variables,
         series=np.repeat(np.arange(series_count), step_count),
+        from_array=True,
     )
 
 

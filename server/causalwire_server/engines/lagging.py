@@ -1,7 +1,7 @@
 """Which rows follow which, and the lagged copies of the variables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -71,7 +71,7 @@ def in_sequence(problem: Problem) -> tuple[Problem, Timeline]:
     present = np.asarray(~np.isnan(problem.values).all(axis=1))
     if not present.all():
         text = f"Dropped {counted(int((~present).sum()), 'row')} with no value at all."
-        problem = _on_rows(problem, present).noting(Note("EMPTY_ROWS", text))
+        problem = problem.on_rows(present).noting(Note("EMPTY_ROWS", text))
         times = times[present]
     follows = np.concatenate([[False], np.diff(problem.series) == 0])
     elapsed = times - times[~follows][np.cumsum(~follows) - 1]
@@ -105,7 +105,7 @@ def in_even_steps(problem: Problem) -> tuple[Problem, Timeline]:
         f"taking the nearest sample, which skips {counted(int((~kept).sum()), 'sample')} and "
         f"leaves {counted(gap_count, 'gap')} that no lag crosses."
     )
-    return _on_rows(problem, kept).noting(Note("UNEVEN_SAMPLING", text)), even
+    return problem.on_rows(kept).noting(Note("UNEVEN_SAMPLING", text)), even
 
 
 def is_even(intervals: Floats) -> bool:
@@ -129,10 +129,3 @@ def _walk(timeline: Timeline, step: float) -> tuple[Flags, Flags]:
         follows[hops[row]] = hops[row] > 0
         row = hops[row] or row + 1
     return visited, follows
-
-
-def _on_rows(problem: Problem, rows: Flags) -> Problem:
-    times = None if problem.times is None else problem.times[rows]
-    weights = None if problem.weights is None else problem.weights[rows]
-    values, series = problem.values[rows], problem.series[rows]
-    return replace(problem, values=values, series=series, times=times, weights=weights)

@@ -77,6 +77,14 @@ class Problem:
             allowed=self.allowed[np.ix_(kept_sources, kept_targets)],
         )
 
+    def on_rows(self, rows: Flags | Indices | slice) -> Self:
+        """The same problem on some of the rows."""
+        times, weights = (
+            None if each is None else each[rows] for each in (self.times, self.weights)
+        )
+        values, series = self.values[rows], self.series[rows]
+        return replace(self, values=values, series=series, times=times, weights=weights)
+
     def by_name(self) -> Self:
         """With the variables in order of name, so that their given order cannot steer a sampler."""
         order = np.argsort(self.names)

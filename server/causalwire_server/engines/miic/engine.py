@@ -24,6 +24,8 @@ _FEWEST_IDENTIFIERS = 10
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|barcode))$|[a-z]I[Dd]$")
 # Successive rows are worth a note once they leave less than this share of independent samples.
 _NOTABLE_SHARE = 0.8
+# However strong its information, a link may only have escaped the greedy search for contributors.
+_MOST_CONFIDENCE = 0.96
 
 
 def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
@@ -80,7 +82,9 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
     found["confidence"] = np.empty(len(kept))
     for family in (between, ~between):
         found["confidence"][family] = links.confidence_of(found["score"][family], standing[family])
-    if window is not None:
+    if window is None:
+        found["confidence"] *= _MOST_CONFIDENCE
+    else:
         found["selected"] = select_by_posterior(
             found["confidence"], standing & between, problem.fdr
         )

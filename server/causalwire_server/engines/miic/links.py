@@ -168,18 +168,18 @@ def lagged_edges(
 
 def triples(names: list[str], learnt: Learnt) -> Columns:
     x, middle, y = np.array(names, object)[learnt.triples.T]
-    ends = ["head_at_x", "head_at_middle_from_x", "head_at_middle_from_y", "head_at_y"]
+    nodes = learnt.triples.T
+    ends = {
+        "head_at_x": (1, 0),
+        "head_at_middle_from_x": (0, 1),
+        "head_at_middle_from_y": (2, 1),
+        "head_at_y": (1, 2),
+    }
     return {
         "x": x,
         "middle": middle,
         "y": y,
         "three_point_information": learnt.three_point,
-        **dict(
-            zip(
-                ends,
-                expit(learnt.heads[learnt.triples.T[[1, 0, 2, 1]], learnt.triples.T[[0, 1, 1, 2]]]),
-                strict=True,
-            )
-        ),
+        **{name: expit(learnt.heads[nodes[a], nodes[b]]) for name, (a, b) in ends.items()},
         "conflict": learnt.conflicts,
     }

@@ -42,8 +42,8 @@ def lay_out(problem: Problem, is_numeric: Flags, settings: MIIC) -> tuple[Proble
     if len(rows) < FEWEST_ROWS:
         raise InvalidInput(
             f"Too few points: {len(rows)} have the {counted(count * step, 'earlier step')} that "
-            f"temporal MIIC needs, and it takes at least {FEWEST_ROWS}. Use fewer lags, give longer "
-            "series, or set temporal to false if the rows are independent samples.",
+            f"temporal MIIC needs, and it takes at least {FEWEST_ROWS}. Use fewer lags, give "
+            "longer series, or set temporal to false if the rows are independent samples.",
             "TOO_FEW_POINTS",
         )
     chosen = "" if settings.lags else ", chosen from the autocorrelation"
