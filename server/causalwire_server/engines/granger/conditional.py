@@ -6,6 +6,7 @@ holds their coefficients and V their block of the inverse Gram matrix. No reduce
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,15 @@ class Statistics(PairTests):
     residuals: Floats
 
 
+class Equation(NamedTuple):
+    """A regression, its usable rows, and each source's coefficient covariance and its whitener."""
+
+    model: Regression | AdjustedRegression
+    observed: Flags
+    covariance: Floats
+    whitening: Floats
+
+
 class ConditionalTests:
     """Tests each source against each target, given the target's past and all other sources'."""
 
@@ -49,11 +59,11 @@ class ConditionalTests:
         self._context = context
         self._is_source = is_source(problem)
         self._variables_by_lag = [problem.sources] * plan.lags + [plan.padded]
-        self._shared = self._shared_regression()
-        self._covariance = self._by_source_covariance(self._shared.whitener.T)
+        self.shared = self._shared_regression()
+        self._covariance = self._by_source_covariance(self.shared.whitener.T)
         self._whitening = _inverse_factor(self._covariance)
         if plan.tails is not None:
-            directions = self._whitening @ self._by_source(self._shared.influence.T)
+            directions = self._whitening @ self.by_source(self.shared.influence.T)
             self._row_weights = (directions**2).reshape(-1, len(plan.rows)).T
 
     def _shared_regression(self) -> Regression:
@@ -69,18 +79,17 @@ class ConditionalTests:
         return shared
 
     def notes(self) -> Iterator[Note]:
-        if self._shared.dependent.any():
+        if self.shared.dependent.any():
             yield Note(
                 "EXACT_COPIES",
-                f"{self._names_behind(self._shared.dependent)} are exact multiples, sums or lagged "
+                f"{self._names_behind(self.shared.dependent)} are exact multiples, sums or lagged "
                 "copies of each other. Any effect that cannot be told apart is shared among them.",
             )
 
     def run(self) -> Statistics:
         """Test all targets: in blocks where they can share the regression as it is."""
         targets = self._problem.targets
-        complete = self._observed[self._plan.rows].all(axis=0)
-        plain = (self._is_source & complete)[targets]
+        plain = self._is_plain(targets)
         sharing, apart = np.flatnonzero(plain), np.flatnonzero(~plain)
         groups: list[list[Indices]] = [
             [sharing[block]] for block in blocks(len(sharing), _TARGETS_PER_BLOCK)
@@ -107,21 +116,33 @@ class ConditionalTests:
         self._context.map("Testing targets", test_group, groups)
         return result
 
+    def equations(self, variables: Indices) -> Iterator[tuple[Indices, Equation]]:
+        """The regressions of some variables, each with the positions of those that share it."""
+        plain = self._is_plain(variables)
+        if plain.any():
+            yield np.flatnonzero(plain), self._equation(variables[plain], True)
+        for position in np.flatnonzero(~plain)[:, None]:
+            yield position, self._equation(variables[position], False)
+
+    def _is_plain(self, variables: Indices) -> Flags:
+        plain: Flags = (self._is_source & self._observed[self._plan.rows].all(axis=0))[variables]
+        return plain
+
+    def _equation(self, targets: Indices, plain: bool) -> Equation:
+        plan = self._plan
+        if plain:
+            everywhere = np.ones(len(plan.rows), bool)
+            return Equation(self.shared, everywhere, self._covariance, self._whitening)
+        observed = usable_rows(self._observed, self._is_source, plan, targets)[:, 0]
+        own_lags = [] if self._is_source[targets[0]] else [targets] * plan.depth
+        model = AdjustedRegression(self.shared, observed, lagged(self._filled, plan.rows, own_lags))
+        covariance = self._covariance + self._by_source_covariance(model.extra_spread)
+        return Equation(model, observed, covariance, _inverse_factor(covariance))
+
     def _test(self, targets: Indices, plain: bool) -> Statistics:
         plan = self._plan
         responses = self._filled.take(targets, axis=1)[plan.rows]
-        model: Regression | AdjustedRegression = self._shared
-        observed = np.ones(len(plan.rows), bool)
-        covariance, whitening = self._covariance, self._whitening
-        if not plain:
-            observed = usable_rows(self._observed, self._is_source, plan, targets)[:, 0]
-            own_lags = [] if self._is_source[targets[0]] else [targets] * plan.depth
-            model = AdjustedRegression(
-                self._shared, observed, lagged(self._filled, plan.rows, own_lags)
-            )
-            covariance = covariance + self._by_source_covariance(model.extra_spread)
-            whitening = _inverse_factor(covariance)
-
+        model, observed, covariance, whitening = self._equation(targets, plain)
         fit = model.fit(responses)
         if (exact := fit.residual_squares <= EXACT * observed.sum()).any():
             causes = self._names_behind(np.abs(fit.coefficients[:, exact.argmax()]) > 1e-4)
@@ -134,7 +155,7 @@ class ConditionalTests:
 
         def gains_of(fit: Fit) -> Floats:
             """Shape (sources, lags, targets): independent parts of the relative rise in error."""
-            whitened = whitening @ self._by_source(fit.coefficients)
+            whitened = whitening @ self.by_source(fit.coefficients)
             return whitened**2 / np.maximum(fit.residual_squares, EXACT)
 
         gains = gains_of(fit)
@@ -155,7 +176,7 @@ class ConditionalTests:
             sources = self._problem.sources
             f_statistic /= drift_inflation(plan.drift[:, sources], plan.drift[:, targets])
 
-        coefficients = self._by_source(fit.coefficients)
+        coefficients = self.by_source(fit.coefficients)
         significance = coefficients**2 / np.einsum("sll->sl", covariance)[:, :, None]
         strongest = significance.argmax(axis=1, keepdims=True)
         return Statistics(
@@ -167,7 +188,7 @@ class ConditionalTests:
             fit.residuals(DIAGNOSED_ROWS),
         )
 
-    def _by_source(self, by_predictor: Floats) -> Floats:
+    def by_source(self, by_predictor: Floats) -> Floats:
         """From shape (predictors, ...) to (sources, tested lags, ...)."""
         lags, sources = self._plan.lags, len(self._problem.sources)
         tested = by_predictor[: lags * sources]
@@ -175,7 +196,7 @@ class ConditionalTests:
 
     def _by_source_covariance(self, spread: Floats) -> Floats:
         """Each source's block of `spread @ spread.T`."""
-        by_source = self._by_source(spread)
+        by_source = self.by_source(spread)
         result: Floats = np.einsum("sar,sbr->sab", by_source, by_source)
         return result
 

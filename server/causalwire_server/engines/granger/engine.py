@@ -7,7 +7,8 @@ import numpy as np
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.granger import diagnostics
+from causalwire_server.engines.granger import bootstrap, diagnostics, spectral
+from causalwire_server.engines.granger.autoregression import fit_autoregression, require_narrow
 from causalwire_server.engines.granger.columns import edge_columns
 from causalwire_server.engines.granger.conditional import (
     DIAGNOSED_ROWS,
@@ -52,7 +53,8 @@ def _run_on_steps(
     problem = samples.problem.noting(
         *plan.notes, *diagnostics.on_the_series(problem, timeline, screening, not settings.textbook)
     )
-    follows = samples.timeline.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
+    steps = samples.timeline
+    follows = steps.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
     del samples, screening
     if not observed.all():
         text = (
@@ -62,8 +64,14 @@ def _run_on_steps(
         )
         problem = problem.noting(Note("MISSING_VALUES", text))
 
+    if needs_model := bool(settings.bootstrap or settings.frequencies):
+        require_narrow(problem, plan)
+    if settings.bootstrap:
+        bootstrap.require_feasible(problem, plan, settings.bootstrap)
+
     tests = ConditionalTests(problem, filled, observed, plan, context)
     problem, statistics = problem.noting(*tests.notes()), tests.run()
+    model = fit_autoregression(problem, filled, plan, tests) if needs_model else None
     del tests
     if not observed.all():
         strongest = statistics.log_variance_ratio.argmax(axis=0)
@@ -71,7 +79,19 @@ def _run_on_steps(
         refuse_lagged_copies(problem, timeline, problem.sources[strongest], lags)
     problem = problem.noting(*diagnostics.on_the_residuals(problem, statistics.residuals, follows))
     columns = edge_columns(problem, statistics, plan.lags, context)
-    return Scores(problem, replace(settings, lags=plan.lags), columns)
+    tables = {}
+    if model is not None:
+        problem = problem.noting(*model.notes)
+        if settings.frequencies:
+            tables["spectrum"] = spectral.table(
+                problem, model, columns, settings.frequencies, context
+            )
+        if settings.bootstrap:
+            replicas = bootstrap.Replicas(problem, filled, observed, steps, plan, model)
+            columns |= replicas.intervals(
+                statistics.log_variance_ratio, settings.bootstrap, context
+            )
+    return Scores(problem, replace(settings, lags=plan.lags), columns, tables)
 
 
 def _too_scarce(problem: Problem, filled: Floats, observed: Flags, plan: Plan) -> Flags:
