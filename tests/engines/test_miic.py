@@ -124,12 +124,46 @@ def test_the_confidence_cut_removes_only_weak_edges():
 
 
 @pytest.mark.parametrize(
-    "identifiers", [[f"cell {i}" for i in range(4000)], np.arange(4000)[::-1] + 7]
+    "identifiers", [[f"cell {i}" for i in range(4000)], 7 * np.arange(4000)[::-1]]
 )
 def test_identifiers_are_set_aside(identifiers):
     graph = cw.infer(binary_network().assign(tag=identifiers), cw.MIIC())
     assert any("Set aside 'tag'" in note for note in graph.notes)
     assert marks(graph) == marks(cw.infer(binary_network(), cw.MIIC()))
+
+
+def test_ranks_are_no_identifiers():
+    frame = mixed_table().dropna().reset_index(drop=True)
+    assert marks(cw.infer(frame.assign(y=frame.y.rank()), cw.MIIC())) == marks(
+        cw.infer(frame, cw.MIIC())
+    )
+
+
+def test_many_levels_make_no_link_by_chance():
+    a, b = np.random.default_rng(0).integers(200, size=(2, 1000))
+    frame = pd.DataFrame({"a": a, "b": b, "c": a // 2}).map("level {}".format)
+    assert marks(cw.infer(frame, cw.MIIC())) == {"a-c"}
+
+
+def test_rows_of_no_weight_are_as_if_absent():
+    frame = mixed_table().assign(w=np.arange(1500) % 2)
+    weighted, halved = (
+        cw.infer(data, cw.MIIC(weights="w")) for data in (frame, frame[1::2].assign(w=1))
+    )
+    pd.testing.assert_frame_equal(weighted.edges, halved.edges)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"temporal": False, "lag_step": 5},
+        {"contextual": ["a"], "consequences": ["a"]},
+        {"contextual": list("abcde"), "temporal": True},
+    ],
+)
+def test_options_that_contradict_each_other_are_refused(settings):
+    with pytest.raises(cw.InvalidInput):
+        cw.infer(binary_network(100), cw.MIIC(**settings))
 
 
 def mixed_table():
@@ -173,6 +207,14 @@ def test_the_nonlinear_toy_model_from_several_series():
     rng = np.random.default_rng(0)
     series, truths = zip(*(systems.nonlinear_toy(rng, 500) for _ in range(4)), strict=True)
     assert found_edges(cw.infer(np.stack(series), cw.MIIC())) == truths[0]
+
+
+def test_time_series_depend_on_ranks_alone_and_one_lag_is_one_step():
+    chain = systems.coefficients_of([(0, 0, 1, 0.5), (0, 1, 1, 0.9), (1, 2, 1, -0.9)])
+    values = systems.autoregression(np.random.default_rng(0), chain, 400)
+    plain, skewed = (cw.infer(data, cw.MIIC(lags=1)) for data in (values, np.exp(3 * values)))
+    assert found_edges(plain) == systems.true_edges(chain)
+    pd.testing.assert_frame_equal(plain.edges, skewed.edges)
 
 
 def test_an_edge_within_a_step():

@@ -1,10 +1,11 @@
 """How far back temporal MIIC looks, and the smoothing that may come first."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats
-from causalwire_server.engines.scaling import standardised, sum_of_squares
+from causalwire_server.engines.scaling import sum_of_squares
 
 _NODE_BUDGET = 50
 _FADED = 0.05
@@ -16,9 +17,9 @@ def choose_window(
     values: Floats, timeline: Timeline, is_contextual: Flags, lags: int | None, step: int | None
 ) -> tuple[int, int]:
     """The number of lagged layers and the steps between them, to span the relaxation time."""
-    if lags and step:
-        return lags, step
-    times = _relaxation_times(standardised(values[:, ~is_contextual]), timeline)
+    if lags:
+        return lags, step or 1
+    times = _relaxation_times(normal_scores(values[:, ~is_contextual]), timeline)
     span = max(1, min(int(times.max()), 2 * round(times.mean())))
     # A longer window costs each series more rows.
     rows_by_depth = np.cumsum(np.bincount(timeline.history)[::-1])[::-1]
@@ -27,8 +28,19 @@ def choose_window(
     if step:
         return max(1, span // step), step
     affordable = max(1, (_NODE_BUDGET - int(is_contextual.sum())) // len(times) - 1)
-    lags = lags or min(span, affordable)
+    lags = min(span, affordable)
     return lags, max(1, round(span / lags))
+
+
+def normal_scores(values: Floats) -> Floats:
+    """Each column's mid-ranks as quantiles of a standard normal, so that only ranks matter."""
+    scores = np.full(values.shape, np.nan)
+    for column, out in zip(values.T, scores.T, strict=True):
+        known = ~np.isnan(column)
+        _, codes, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+        by_code = ndtri((np.cumsum(counts) - counts / 2) / len(codes))
+        out[known] = (by_code - counts @ by_code / max(len(codes), 1))[codes]
+    return scores
 
 
 def _relaxation_times(values: Floats, timeline: Timeline) -> Floats:

@@ -14,6 +14,7 @@ from causalwire_server.engines.miic.skeleton import CandidateFilter, Search, Ske
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 MOST_ROUNDS = 100
+_SMALL_TABLE, _SPARSE_SHUFFLES, _SPARSE_DEVIATIONS = 100, 20, 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,25 @@ class Learner:
         everything = ~np.eye(len(nodes.variable), dtype=bool)
         measured = nodes.testable if measure.table.is_continuous.any() else everything
         self.marginal = Skeleton.marginal(measure, measured, nodes.testable)
+        self.by_chance = self._drop_chance_links()
+
+    def _drop_chance_links(self) -> int:
+        """The NML charge is too low where most cells are empty, so shuffles judge those pairs."""
+        table, graph = self._measure.table, self.marginal
+        levels = np.where(table.is_continuous, 0, table.level_counts)
+        is_sparse = np.outer(levels, levels) > np.maximum(
+            graph.terms[..., ranking.SAMPLE_COUNT], _SMALL_TABLE
+        )
+        x, y = np.nonzero(np.triu(graph.adjacent & is_sparse))
+        if not x.size:
+            return 0
+        shuffled = self._shuffled_strengths(x, y, _SPARSE_SHUFFLES)
+        by_chance = graph.strength[x, y] < shuffled.mean(
+            axis=0
+        ) + _SPARSE_DEVIATIONS * shuffled.std(axis=0)
+        x, y = x[by_chance], y[by_chance]
+        graph.adjacent[x, y] = graph.adjacent[y, x] = False
+        return len(x)
 
     def learn(self) -> Learnt:
         if self._settings.consistency == "none":
@@ -138,11 +158,19 @@ class Learner:
 
     def _randomisation_ratio(self, skeleton: Skeleton) -> Floats:
         """exp(-I') of each edge, over its mean when one end's rows are shuffled."""
-        table, rng = self._measure.table, np.random.default_rng(self._seed)
         x, y = np.nonzero(np.triu(skeleton.adjacent))
+        shuffled = self._shuffled_strengths(x, y, self._settings.shuffles).clip(0)
+        ratio = np.ones(skeleton.adjacent.shape)
+        by_chance = logsumexp(-shuffled, axis=0) - np.log(len(shuffled))
+        ratio[x, y] = ratio[y, x] = np.exp(np.minimum(-skeleton.strength[x, y] - by_chance, 700))
+        return ratio
+
+    def _shuffled_strengths(self, x: Indices, y: Indices, shuffles: int) -> Floats:
+        """Shape (shuffles, pairs)."""
+        table, rng = self._measure.table, np.random.default_rng(self._seed)
         count, row_count = table.codes.shape
         twice = np.tile(np.arange(count), 2)
-        shuffled = np.empty((self._settings.shuffles, len(x)))
+        shuffled = np.empty((shuffles, len(x)))
         for number, strengths in enumerate(shuffled):
             self._measure.context.report("Shuffling", number, len(shuffled))
             codes = np.vstack([table.codes, table.codes.take(rng.permutation(row_count), axis=1)])
@@ -152,11 +180,8 @@ class Learner:
                 level_counts=table.level_counts[twice],
                 is_continuous=table.is_continuous[twice],
             )
-            strengths[:] = self._measure.on(both).strengths("Shuffling", x + count, y).clip(0)
-        ratio = np.ones(skeleton.adjacent.shape)
-        by_chance = logsumexp(-shuffled, axis=0) - np.log(len(shuffled))
-        ratio[x, y] = ratio[y, x] = np.exp(np.minimum(-skeleton.strength[x, y] - by_chance, 700))
-        return ratio
+            strengths[:] = self._measure.on(both).strengths("Shuffling", x + count, y)
+        return shuffled
 
 
 def _union(cycle: list[Learnt]) -> Learnt:

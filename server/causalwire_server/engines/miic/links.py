@@ -47,7 +47,11 @@ def describe(
     kept, terms, strength = skeleton.adjacent[ends], skeleton.terms[ends], skeleton.strength[ends]
     alone = np.maximum(marginal.strength[ends], 0)
     at_target, at_source = learnt.is_head[ends], learnt.is_head[target, source]
-    kind = np.select([at_target & at_source, at_target], [BIDIRECTED, DIRECTED], UNDIRECTED)
+    kind = np.select(
+        [at_target & at_source, at_target | (nodes.lag[source] > 0)],
+        [BIDIRECTED, DIRECTED],
+        UNDIRECTED,
+    )
 
     pairs = np.column_stack(ends)
     sign, correlation = np.zeros(len(pairs), np.int8), np.zeros(len(pairs))

@@ -11,13 +11,12 @@ import numpy as np
 from causalwire_server.engines.curves import shapes_of
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline
-from causalwire_server.engines.miic.layers import moving_average
+from causalwire_server.engines.miic.layers import moving_average, normal_scores
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.table import table_of
 from causalwire_server.engines.miic.temporal import Window
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-from causalwire_server.engines.scaling import standardised
 from causalwire_server.engines.screening import screen
 
 # In nats. Every removed pair gets this second chance, so it takes more than the first.
@@ -30,7 +29,7 @@ _ROWS_PER_PREDICTOR = 5
 class News:
     def __init__(self, problem: Problem, window: Window, nodes: Nodes, measure: Measure) -> None:
         self._nodes, self._measure, self._rows = nodes, measure, window.rows
-        timeline, values = window.timeline, standardised(problem.values)
+        timeline, values = window.timeline, normal_scores(problem.values)
         self._filled = carried_forward(values, timeline)
         innovations = screen(self._filled, ~np.isnan(values), timeline).innovations
         self._innovations = np.where(innovations != 0, innovations, np.nan)[window.rows]
@@ -41,7 +40,7 @@ class News:
         )
 
     def review(
-        self, ends: tuple[Indices, Indices], kept: Flags, score: Floats
+        self, ends: tuple[Indices, Indices], kept: Flags, score: Floats, may_restore: bool
     ) -> tuple[Flags, Floats]:
         """Cap the scores of the kept links, and restore the lagged ones that clearly inform."""
         nodes, (sources, targets) = self._nodes, ends
@@ -56,7 +55,7 @@ class News:
                 causes = sources[links[kept[links] & among]]
                 return self._evidence(target, sources[links[these]], causes)
 
-            for _ in range(_MOST_RESTORED):
+            for _ in range(_MOST_RESTORED * may_restore):
                 unlinked = is_past & ~np.isin(variables, variables[kept[links] & is_past])
                 found = evidence(unlinked, is_past)
                 if found.max(initial=0) >= _CLEAR_EVIDENCE and (kept[links] & ~is_past).any():
@@ -72,7 +71,8 @@ class News:
                 # The search may have kept a proxy for the lag that really acts.
                 best = np.where(is_past[own], found, -1).argmax()
                 if (
-                    (kept[mine] & is_past[own]).any()
+                    may_restore
+                    and (kept[mine] & is_past[own]).any()
                     and not kept[mine[best]]
                     and found[best] > _CLEAR_EVIDENCE
                 ):
@@ -105,15 +105,17 @@ class News:
         columns[:, :1] /= np.where(local > 0, local, 1)
 
         measure = self._measure.on(
-            table_of(np.ascontiguousarray(columns.T), is_continuous, table.weights, 1.0)
+            table_of(
+                np.ascontiguousarray(columns.T), is_continuous, table.weights, table.common_weight
+            )
         )
         others = np.arange(1, len(is_continuous))
         return measure.strengths("Reviewing the edges", others, 0 * others).clip(0)
 
     def _design(self, target: int, causes: Indices, row_count: int) -> Floats:
         own = self._filled[np.maximum(self._rows[:, None] - [1, 2], 0), target]
-        levels = np.nan_to_num(self._levels[causes].T)
+        levels = np.column_stack([own[:, 0], np.nan_to_num(self._levels[causes].T)])
         curves = shapes_of(levels, curved=True)
         if _ROWS_PER_PREDICTOR * curves[0].size <= row_count:
             levels = curves.reshape(len(own), -1)
-        return np.column_stack([np.ones(len(own)), own, levels])
+        return np.column_stack([np.ones(len(own)), own[:, 1], levels])

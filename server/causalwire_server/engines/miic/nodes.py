@@ -53,7 +53,7 @@ class Nodes:
 
         age = np.where(is_contextual & (len(lags) > 0), np.inf, lag)
         is_later = age[:, None] > age
-        only_this_way = at_once & ~at_once.T & ~is_contextual[:, None]
+        only_this_way = at_once & ~at_once.T
         fixed = np.where(is_later | only_this_way | is_consequence, np.inf, 0)
         if settings.latent == "none":
             fixed[(is_later | only_this_way).T] = -np.inf
