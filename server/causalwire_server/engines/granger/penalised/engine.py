@@ -1,0 +1,120 @@
+"""The penalised engines, from samples to scored pairs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, counted
+from causalwire.options import Granger
+from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.granger import diagnostics, tails
+from causalwire_server.engines.granger.columns import PairTests, edge_columns
+from causalwire_server.engines.granger.drift import drift_inflation
+from causalwire_server.engines.granger.levelling import Samples, levelled, noiseless, screened
+from causalwire_server.engines.granger.penalised.design import Design
+from causalwire_server.engines.granger.penalised.pairs import against_target
+from causalwire_server.engines.granger.penalised.planning import (
+    L1_RATIO,
+    require_points,
+    sparse_plan,
+    too_scarce,
+)
+from causalwire_server.engines.granger.plan import Plan
+from causalwire_server.engines.lagging import Timeline, in_even_steps
+from causalwire_server.engines.problem import Floats, Problem, Scores
+from causalwire_server.engines.regression import EXACT
+from causalwire_server.engines.scaling import numbers_only
+from causalwire_server.engines.twins import refuse_lagged_copies
+
+_TARGETS_PER_BLOCK = 16
+
+
+def run(problem: Problem, settings: Granger, context: Context) -> Scores:
+    # Of two columns that fit equally well, the lasso takes the one that it meets first.
+    problem, timeline = in_even_steps(numbers_only(problem).by_name())
+    lags = settings.lags or 1
+    require_points(lags, len(timeline.rows(lags)), 1)
+    return _run_on_steps(problem, timeline, settings, context)
+
+
+def _run_on_steps(
+    problem: Problem, timeline: Timeline, settings: Granger, context: Context
+) -> Scores:
+    """Start over without any variable that turns out to be untestable."""
+    samples, guarded = screened(problem, timeline), not settings.textbook
+    if (exact := noiseless(samples)).any():
+        reason = "an offset, a trend or its own past predicts each exactly, leaving nothing to test"
+        problem = problem.setting_aside(exact, "DETERMINISTIC_VARIABLE", reason)
+        return _run_on_steps(problem, timeline, settings, context)
+
+    samples = levelled(samples, guarded)
+    plan = sparse_plan(samples, settings, context)
+    if (scarce := too_scarce(samples, plan)).any():
+        reason = (
+            f"too few values, or too few that differ, for a test of {counted(plan.lags, 'lag')}"
+        )
+        problem = problem.setting_aside(scarce, "SCARCE_VARIABLE", reason)
+        return _run_on_steps(problem, timeline, settings, context)
+
+    problem = samples.problem.noting(
+        *plan.notes, *diagnostics.on_the_series(problem, timeline, samples.screening, guarded)
+    )
+    statistics, coefficient, penalty = _test_targets(samples, plan, settings, context)
+    if missing := int((~samples.observed).sum()):
+        strongest = statistics.log_variance_ratio.argmax(axis=0)
+        lags = statistics.lag[strongest, np.arange(len(strongest))]
+        refuse_lagged_copies(problem, timeline, problem.sources[strongest], lags)
+        text = (
+            f"The data have {counted(missing, 'missing value')}. A target loses the rows where it "
+            "is missing itself; a missing predictor is estimated from the past."
+        )
+        problem = problem.noting(Note("MISSING_VALUES", text))
+    columns = edge_columns(problem, statistics, plan.lags, context)
+    columns = {**columns, "coefficient": coefficient, "penalty": penalty}
+    return Scores(problem, replace(settings, lags=plan.lags), columns)
+
+
+def _test_targets(
+    samples: Samples, plan: Plan, settings: Granger, context: Context
+) -> tuple[PairTests, Floats, Floats]:
+    """The tests, each pair's penalised coefficient at the lag reported, and the penalty."""
+    problem, design = samples.problem, Design(samples, plan, context)
+    shape, source_count = problem.allowed.shape, len(problem.sources)
+    f_statistic, ratio, weight, coefficient, penalty = np.empty((5, *shape))
+    lag, freedom = np.empty((2, *shape), np.int32)
+    statistics = PairTests(f_statistic, ratio, lag, weight, freedom)
+
+    def test_block(block: slice) -> None:
+        for position, target in enumerate(problem.targets[block], block.start):
+            equation, noise = design.equation(target), None
+            fit = equation.fit(
+                L1_RATIO[settings.method], settings.penalty, settings.textbook, context
+            )
+            if plan.tails is not None:
+                outliers, clipped = (part[plan.rows, target] for part in plan.tails)
+                noise = np.column_stack([clipped, tails.local_size(clipped + outliers)])
+            tests = against_target(equation, fit.support, plan.lags, source_count, noise)
+            if tests.left.min() <= 100 * EXACT and tests.degrees_of_freedom.min() > 2:
+                raise _redundant(problem, target, tests.log_variance_ratio)
+            for name, whole in vars(statistics).items():
+                whole[:, position] = getattr(tests, name)
+            reported = (tests.lag - 1) * source_count + np.arange(source_count)
+            coefficient[:, position], penalty[:, position] = fit.coefficients[reported], fit.penalty
+
+    context.map("Fitting targets", test_block, blocks(shape[1], _TARGETS_PER_BLOCK))
+    f_statistic /= plan.shrinkage[:, None]
+    if plan.drift is not None:
+        of_sources, of_targets = plan.drift[:, problem.sources], plan.drift[:, problem.targets]
+        f_statistic /= drift_inflation(of_sources, of_targets)
+    return statistics, coefficient, penalty
+
+
+def _redundant(problem: Problem, target: int, log_variance_ratio: Floats) -> InvalidInput:
+    causes = problem.listing(problem.sources[log_variance_ratio > 5])
+    return InvalidInput(
+        f"Variable {problem.names[target]!r} is an exact function of the past of "
+        f"{causes or 'itself'}, such as a lagged copy, so it has no noise to test against. "
+        "Remove it.",
+        "REDUNDANT_VARIABLE",
+    )
