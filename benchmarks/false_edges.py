@@ -1,7 +1,5 @@
 """The share of runs on unrelated series that report any edge, and F1 where there are edges."""
 
-import argparse
-
 import numpy as np
 
 import causalwire as cw
@@ -10,9 +8,20 @@ from benchmarks.measure import row, table
 
 # Not that of the tests.
 FIRST_SEED = 10_000
-GRANGER_RUNS = 400
-GRANGER = {"Granger": cw.Granger(), "Textbook Granger": cw.Granger(textbook=True)}
-BAYESIAN = {"DBN": cw.DBN(), "Discrete DBN": cw.DBN(model="discrete"), "F-model": cw.FModel()}
+# Each engine with its number of runs, which falls with its cost.
+ENGINES = {
+    "Textbook": (cw.Granger(textbook=True), 200),
+    "Conditional": (cw.Granger(), 200),
+    "Pairwise": (cw.Granger(method="pairwise"), 200),
+    "Lasso": (cw.Granger(method="lasso"), 100),
+    "Elastic net": (cw.Granger(method="elastic-net"), 100),
+    "Kernel": (cw.Granger(method="kernel"), 100),
+    "Auto": (cw.Auto(), 100),
+    "DBN": (cw.DBN(), 30),
+    "Discrete": (cw.DBN(model="discrete"), 10),
+    "F-model": (cw.FModel(), 10),
+    "MIIC": (cw.MIIC(temporal=True), 20),
+}
 
 
 def generators(runs):
@@ -33,15 +42,11 @@ def mean_f1(engine, runs):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=50, help="For each Bayesian engine.")
-    runs = parser.parse_args().runs
-    columns = [(engine, GRANGER_RUNS) for engine in GRANGER.values()]
-    columns += [(engine, runs) for engine in BAYESIAN.values()]
-    table("Data", *GRANGER, *BAYESIAN)
+    table("Data", *ENGINES)
+    row("Runs", *(runs for _, runs in ENGINES.values()))
     for kind, make in systems.UNRELATED.items():
-        row(kind, *(f"{share_with_edges(make, *column):.2f}" for column in columns))
-    row("F1 on sparse networks", *(f"{mean_f1(*column):.2f}" for column in columns))
+        row(kind, *(f"{share_with_edges(make, *column):.2f}" for column in ENGINES.values()))
+    row("F1 on sparse networks", *(f"{mean_f1(*column):.2f}" for column in ENGINES.values()))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ REFERENCE_SECONDS = {
     "gaussian40": 1.9,
     "nonlinear100": 7.1,
 }
-LEVELS = (0.5, 0.8, 0.95, 0.99)
+LEVELS = (0.5, 0.8, 0.95)
 PATIENCE_SECONDS = 30
 
 
