@@ -13,6 +13,10 @@ FIRST_SEED = 10_000
 BACCALA = systems.coefficients_of(systems.BACCALA_SAMESHIMA)
 SCHELTER = systems.coefficients_of(systems.SCHELTER)
 SPARSE = systems.sparse_network(np.random.default_rng(0), 10)
+PERSISTENT = systems.coefficients_of([
+    (0, 0, 1, 0.98), (1, 1, 1, 0.98), (2, 2, 1, 0.5), (3, 3, 1, 0.5),
+    (0, 2, 1, 0.3), (1, 3, 1, 0.15),
+])  # fmt: skip
 
 
 def series(steps, count=1, missing=0.0, tails=None):
@@ -34,6 +38,7 @@ CASES = {
     "10 variables, 4 series of 25 steps": (SPARSE, series(25, count=4)),
     "10 variables, 200 steps, Student t(5) noise": (SPARSE, series(200, tails=5)),
     "10 variables, 200 steps, 5% missing": (SPARSE, series(200, missing=0.05)),
+    "Sources with a memory of 0.98, 400 steps": (PERSISTENT, series(400)),
 }
 
 

@@ -7,6 +7,7 @@ import pytest
 import causalwire as cw
 from benchmarks.coverage import SPARSE, coverage, edges_of, series
 from tests.engines.test_granger_spectral import AWKWARD, baccala
+from tests.service.test_calls import assert_same_graph
 
 ENGINE = cw.Granger(lags=3, bootstrap=40)
 
@@ -49,3 +50,9 @@ def test_too_few_and_too_many_draws_are_refused():
         cw.infer(values, cw.Granger(bootstrap=10))
     with pytest.raises(cw.LimitExceeded, match="pairs may be up to 5,000,000"):
         cw.infer(values, cw.Granger(bootstrap=10_000))
+
+
+def test_a_server_with_other_threads_gives_the_same_answer(server_address):
+    values, engine = baccala(300).to_numpy().copy(), cw.Granger(bootstrap=120, frequencies=16)
+    with cw.Client(server_address) as client:
+        assert_same_graph(client.infer(values, engine), cw.infer(values, engine))

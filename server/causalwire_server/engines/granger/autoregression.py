@@ -31,15 +31,15 @@ class Autoregression:
     residuals: Floats
     notes: list[Note]
 
-    def simulate(self, start: Floats, rows: Indices, noise_rows: Indices) -> Floats:
+    def simulate(self, start: Floats, rows: Indices, noise: Floats) -> Floats:
         """Copies of `start` with `rows` generated afresh: shape (copies, all rows, variables).
 
-        `noise_rows`, shape (copies, rows), picks the residuals. Each unbroken run of rows sets
-        out from the real values before it, so the copies have the data's series and gaps.
+        `noise` has shape (copies, rows, variables). Each unbroken run of rows sets out from the
+        real values before it, so the copies have the data's series and gaps.
         """
         depth, size, _ = self.coefficients.shape
-        values = np.repeat(start[None], len(noise_rows), axis=0)
-        values[:, rows] = self.residuals[noise_rows]
+        values = np.repeat(start[None], len(noise), axis=0)
+        values[:, rows] = noise
         stacked, lags = self.coefficients.reshape(-1, size), np.arange(1, depth + 1)
         # All runs advance together.
         age = rows - np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, rows, 0))

@@ -63,6 +63,7 @@ class Replicas:
     ) -> None:
         self._problem, self._filled, self._observed = problem, filled, observed
         self._timeline, self._model = timeline, model
+        self._uneven = plan.tails is not None
         self._plan = replace(plan, tails=None, drift=None)
         tested = model.coefficients[: plan.lags, problem.sources][:, :, problem.targets]
         self._truth = tested.transpose(1, 0, 2)
@@ -74,9 +75,9 @@ class Replicas:
 
         def simulate(block: slice) -> None:
             rng = np.random.default_rng([self._problem.seed, block.start])
-            picks = rng.integers(len(rows), size=(block.stop - block.start, len(rows)))
+            noise = self._noise(rng, block.stop - block.start)
             quiet = Context(stop=context.stop)
-            for draw, values in enumerate(self._model.simulate(self._filled, rows, picks)):
+            for draw, values in enumerate(self._model.simulate(self._filled, rows, noise)):
                 terms[:, block.start + draw] = self._terms(values, quiet)
 
         per_block = min(_DRAWS_PER_BLOCK, _CELLS_PER_BLOCK // self._filled.size)
@@ -88,6 +89,17 @@ class Replicas:
         )
         low, high = (np.concatenate(end) for end in zip(*ends, strict=True))
         return {"ci_low": low, "ci_high": high}
+
+    def _noise(self, rng: np.random.Generator, copies: int) -> Floats:
+        residuals = self._model.residuals
+        shape = (copies, len(residuals))
+        if self._uneven:
+            # Resampling would scatter a loud stretch, so each row stays put. Its random factor
+            # has a square of mean and variance 1, like the number of times a row is resampled.
+            factors = rng.choice([-1, 1], shape) * np.sqrt(rng.exponential(size=shape))
+            noise: Floats = residuals * factors[:, :, None]
+            return noise
+        return residuals[rng.integers(len(residuals), size=shape)]
 
     def _terms(self, values: Floats, context: Context) -> Floats:
         """Error², error x signal, signal² and the model's true gain: (4, sources, targets)."""
@@ -152,4 +164,5 @@ def _last(holds: Callable[[Floats], Flags], start: Floats) -> Floats:
     for _ in range(_HALVINGS):
         step /= 2
         root = root + step * holds((root + step) ** 2)
-    return np.maximum(root**2, start)
+    last: Floats = np.maximum(root**2, start)
+    return last

@@ -82,7 +82,7 @@ def geweke(
     revealed = np.linalg.solve(among, cross.T).T
     unseen = noise[source, source] * latest @ latest.T - revealed @ cross.T
     # The watched variables tell no more about the state than this many combinations of them.
-    summary = np.linalg.qr(np.linalg.solve(np.linalg.cholesky(among), loading), mode="r")
+    summary = np.linalg.qr(np.linalg.solve(np.linalg.cholesky(among), loading)).R
     state_error = solve_discrete_are(
         (transition - revealed @ loading).T, summary.T, unseen, np.eye(len(summary)), balanced=False
     )
