@@ -41,8 +41,8 @@ def against_target(
 
     picks = np.setdiff1d(support, equation.own)
     # A pick stands aside for its own source's test, and for that of any exact copy.
-    alike = np.abs(equation.correlations(picks)[:, : lags * source_count]) > 1 - 1e-9
-    alike = alike.reshape(len(picks), lags, source_count).any(axis=1)
+    same = np.abs(equation.correlations(picks)[:, : lags * source_count]) > 1 - 1e-9
+    alike = np.asarray(same.reshape(len(picks), lags, source_count).any(axis=1))
     for source in np.flatnonzero(alike.any(axis=0)):
         controls = np.concatenate([equation.own, picks[~alike[:, source]]])
         one = _given(equation, controls, by_source[source, None], lags, noise)
@@ -60,7 +60,8 @@ def _given(
 
     def net(vectors: Floats) -> Floats:
         flat = vectors.reshape(-1, vectors.shape[-1])
-        return (flat - (flat @ basis.T) @ basis).reshape(vectors.shape)
+        rest: Floats = flat - (flat @ basis.T) @ basis
+        return rest.reshape(vectors.shape)
 
     news = net(by_source)
     gram = np.einsum("sar,sbr->sab", news, news) + _RIDGE * np.eye(news.shape[1])
@@ -88,6 +89,9 @@ def _given(
     strongest = (coefficients**2 / (tested**2).sum(axis=1)).argmax(axis=1)
     added = np.maximum(by_source.any(axis=2).sum(axis=1), lags)
     freedom = np.maximum(equation.freedom - len(basis) - added, 1)
+    # A control picked as the best of many columns takes up more noise than one fixed beforehand.
+    search = (len(controls) - len(equation.own)) * np.log(len(equation.columns))
+    freedom = np.ceil(freedom * np.exp(-search / freedom)).astype(np.int64)
     return SourceTests(
         mean_gain * freedom,
         np.log1p(gains.sum(axis=1)),
