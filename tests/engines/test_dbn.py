@@ -64,6 +64,12 @@ def test_unrelated_series_rarely_give_an_edge(kind):
     assert sum(cw.infer(data, cw.DBN()).edge_count > 0 for data in runs) <= 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_with_more_variables_than_steps_gives_no_edge_and_no_curves(seed):
+    graph = cw.infer(np.random.default_rng(seed).normal(size=(40, 60)), cw.DBN())
+    assert (graph.edge_count, graph.engine.model, graph.engine.lags) == (0, "linear", 1)
+
+
 def test_clean_data_get_no_corrections():
     graph = cw.infer(replicates(0)[1])
     chosen = graph.engine

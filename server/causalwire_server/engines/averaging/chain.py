@@ -28,6 +28,7 @@ from causalwire_server.engines.elementary import exp
 from causalwire_server.engines.problem import Floats, Indices
 
 FINISHED = -1
+_CLEAR = 2.0
 # Positions in `Chain.counters`.
 SIZE, STEP, UNTALLIED_STEPS = 0, 1, 2
 # Rows of `Chain.tallies`.
@@ -155,14 +156,18 @@ def _tally(chain: Chain, size: int, weight: float, absent_weight: float) -> None
 @inlined
 def _next_at_random(chain: Chain, size: int, chance_per_odds: float) -> int:
     step, base, odds = chain.counters[STEP] - 1, chain.base, chain.odds
-    kept, remaining = size, chain.uniforms[step, 0] / chance_per_odds
+    kept, remaining, growing = size, chain.uniforms[step, 0] / chance_per_odds, False
     for feature in range(len(odds)):
         remaining -= odds[feature]
         if remaining < 0:
             _add(chain, size, feature)
             size += 1
+            # Left to chance, reaching n parents takes about n^2 / 2 steps. So before the tallies
+            # begin, a step that finds a clear parent drops none. Growing on any feature at all
+            # would lead wide data into a perfect fit that the chain cannot leave.
+            growing = step < chain.counters[UNTALLIED_STEPS] and chain.log_odds[feature] > _CLEAR
             break
-    dropped = int(chain.uniforms[step, 1] * (size + 1))
+    dropped = size if growing else int(chain.uniforms[step, 1] * (size + 1))
     if dropped < size:
         size -= 1
         for position in range(dropped, size):

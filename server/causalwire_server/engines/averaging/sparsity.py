@@ -63,7 +63,9 @@ def learn(log_factors: Matrix, counted: Flags, hubs: bool | None, context: Conte
     by_rate = softmax(np.concatenate(parts), axis=1)
     priors = _gamma_masses(rates, means, shapes)
     by_prior = by_rate @ priors.T
-    log_weights = np.log(by_prior).sum(axis=0)
+    # Before the evidence, the network is as likely to have sources that are all alike as not.
+    by_shape = np.where(shapes == _SHAPES[-1], max(len(shapes) - 1, 1), 1)
+    log_weights = np.log(by_prior).sum(axis=0) + np.log(np.tile(by_shape, len(means)))
     weights = np.exp(log_weights - logsumexp(log_weights))
     rate_posterior = (by_rate * ((weights / by_prior) @ priors)).astype(np.float32)
 
@@ -76,8 +78,8 @@ def learn(log_factors: Matrix, counted: Flags, hubs: bool | None, context: Conte
         log_factors[sources] = logit(thinning * single[:, 0] @ cavity / cavity.sum(axis=1))
 
     context.map("Learning the prior", leave_each_out, strips)
-    by_shape = weights.reshape(len(means), len(shapes)).sum(axis=0)
-    return Sparsity(thinning * mean_parents, bool(by_shape[shapes < _HUB_SHAPE].sum() > 0.9))
+    shape_posterior = weights.reshape(len(means), len(shapes)).sum(axis=0)
+    return Sparsity(thinning * mean_parents, bool(shape_posterior[shapes < _HUB_SHAPE].sum() > 0.9))
 
 
 def _gamma_masses(rates: Floats, means: Floats, shapes: Floats) -> Floats:

@@ -15,7 +15,6 @@ from causalwire_server.engines.problem import Floats, Indices
 # Two chains have converged when they differ by no more than this on any group's probability.
 AGREEMENT = 0.1
 _TINY = 1e-290
-_NO_DROP = 0.9999
 
 
 class Effort(NamedTuple):
@@ -84,12 +83,8 @@ def average(
     while True:
         for chain in chains:
             chain.counters[walk.STEP] = 0
-            chain.counters[walk.UNTALLIED_STEPS] = untallied = 0 if done else min(steps // 4, 200)
-            uniforms = rng.random((steps, 2))
-            # Left to chance, reaching n parents takes about n^2 / 2 steps, and a chain that is
-            # still on its way finds every candidate likely. So its first steps drop nothing.
-            uniforms[: min(untallied // 2, len(chain.base)), 1] = _NO_DROP
-            run(chain._replace(uniforms=uniforms))
+            chain.counters[walk.UNTALLIED_STEPS] = 0 if done else min(steps // 4, 200)
+            run(chain._replace(uniforms=rng.random((steps, 2))))
         done += steps
         if len(chains) == 1:
             return _posterior(chains, 0.0)

@@ -68,7 +68,10 @@ def run(problem: Problem, settings: DBN, context: Context) -> Scores:
         offsets=found.own_degree >= 0,
         intervals=by_length if uneven else settings.intervals,
     )
-    notes = (*_on_the_data(problem, found, uneven, chosen), *_on_the_model(model, tried, settings))
+    notes = (
+        *_on_the_data(problem, found, uneven, chosen),
+        *_on_the_model(model, tried, settings, chosen),
+    )
     return Scores(problem.noting(*notes, *network.notes), chosen, network.columns)
 
 
@@ -168,13 +171,15 @@ def _on_the_data(problem: Problem, found: Survey, uneven: bool, chosen: DBN) -> 
         )
 
 
-def _on_the_model(model: ContinuousModel, tried: Dictionary, asked: DBN) -> Iterator[Note]:
+def _on_the_model(
+    model: ContinuousModel, tried: Dictionary, asked: DBN, chosen: DBN
+) -> Iterator[Note]:
     if asked.model is None:
-        why = (
-            "judged by evidence"
-            if tried.curved
-            else "as the data are too large to try curves unasked"
-        )
+        why = "judged by evidence"
+        if not tried.curved:
+            why = "as the data are too large to try curves unasked"
+        elif chosen.power != 1:
+            why = "as the values are amounts, whose effects saturate"
         name = "nonlinear" if model.dictionary.curved else "linear"
         yield Note("MODEL_CHOSEN", f"Used the {name} model, {why}.")
     if asked.lags is None:

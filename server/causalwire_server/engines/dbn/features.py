@@ -57,18 +57,25 @@ class Dictionary:
         )
 
     def learn(
-        self, probabilities: Floats, features: Floats, may_shorten: bool, may_straighten: bool
+        self,
+        probabilities: Floats,
+        features: Floats,
+        others: Floats,
+        may_shorten: bool,
+        may_straighten: bool,
     ) -> "Dictionary":
         """Refit the shares to a round's posteriors, and drop lags and curves that earn nothing.
 
         Args:
             probabilities: Those of some edges.
             features: Shape (edges, lags, shapes): those of their features.
+            others: The sum of `in_portions` over all other pairs. Each is unlikely, but leaving
+                them out would favour whatever features the few likely edges won by luck.
         """
-        portions = features / np.maximum(features.sum(axis=(1, 2), keepdims=True), 1e-300)
-        factors = portions * probabilities[:, None, None] / self.shares
+        factors = in_portions(probabilities, features) / self.shares
+        rest = others / self.shares
         absent = np.maximum(1 - probabilities, 1e-300)
-        best, best_evidence = self._fitted(factors, absent)
+        best, best_evidence = self._fitted(factors, absent, rest)
 
         # The shares treat an edge's features as rivals, which hides one that is needed as well.
         sure_lags = np.flatnonzero((features.sum(axis=2) > _SURE).any(axis=0))
@@ -80,21 +87,32 @@ class Dictionary:
             for curved in sorted({self.curved and not may_straighten, self.curved})
         ]
         for candidate in simpler[:-1]:
-            fitted, evidence = candidate._fitted(factors, absent)
+            fitted, evidence = candidate._fitted(factors, absent, rest)
             if evidence > best_evidence - _KEEPING_MARGIN:
                 return fitted
         return best
 
-    def _fitted(self, factors: Floats, absent: Floats) -> tuple[Self, float]:
+    def _fitted(self, factors: Floats, absent: Floats, rest: Floats) -> tuple[Self, float]:
         """Expectation-maximisation, with the first shares as two edges' worth of prior."""
         factors = factors[:, : self.lags, : len(self.shape_shares)]
+        rest = rest[: self.lags, : len(self.shape_shares)]
         fitted, prior = self, Dictionary.first(self.lags, self.curved)
         for _ in range(_FITTING_STEPS):
             likelihoods = absent + (factors * fitted.shares).sum(axis=(1, 2))
-            counts = fitted.shares * np.tensordot(1 / likelihoods, factors, 1) + 2 * prior.shares
+            counts = (
+                fitted.shares * (np.tensordot(1 / likelihoods, factors, 1) + rest)
+                + 2 * prior.shares
+            )
             counts /= counts.sum()
             fitted = replace(self, lag_shares=counts.sum(axis=1), shape_shares=counts.sum(axis=0))
-        return fitted, float(np.log(likelihoods).sum())
+        return fitted, float(np.log(likelihoods).sum() + (rest * fitted.shares).sum())
+
+
+def in_portions(probabilities: Floats, features: Floats) -> Floats:
+    """Share out each edge's probability among its features, shape (edges, lags, shapes)."""
+    totals = np.maximum(features.sum(axis=(1, 2), keepdims=True), 1e-300)
+    result: Floats = features / totals * probabilities[:, None, None]
+    return result
 
 
 def delayed(levels: Floats, timeline: Timeline, lag: int) -> Floats:

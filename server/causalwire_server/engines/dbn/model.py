@@ -12,7 +12,7 @@ from causalwire_server.engines.averaging.target import Candidates, Effort, Poste
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.dbn import dynamics, gaussian
 from causalwire_server.engines.dbn.extras import Extras
-from causalwire_server.engines.dbn.features import Dictionary, delayed
+from causalwire_server.engines.dbn.features import Dictionary, delayed, in_portions
 from causalwire_server.engines.dbn.samples import Samples
 from causalwire_server.engines.dbn.variables import Dynamics, whitened
 from causalwire_server.engines.dbn.weights import row_weights
@@ -34,6 +34,7 @@ class _Lesson(NamedTuple):
 
     edge_probabilities: Floats
     edge_features: Floats
+    other_features: Floats
     extra_probabilities: Floats
     residuals: Floats
 
@@ -182,21 +183,25 @@ class ContinuousModel:
 
         residuals = design.response - design.predictors[:, likely] @ coefficients[likely]
         probability = expit(posterior.log_odds[: len(self._slopes)])
+        by_feature = self._by_source(posterior.probability)
         self._lessons[target] = _Lesson(
             probability[probability > _POSSIBLE],
-            self._by_source(posterior.probability)[probability > _POSSIBLE],
+            by_feature[probability > _POSSIBLE],
+            in_portions(probability, by_feature)[probability <= _POSSIBLE].sum(axis=0),
             posterior.probability[self._slopes.size :].copy(),
             residuals / self._row_weights[target],
         )
 
     def learn(self) -> None:
         lessons = (self._lessons[target] for target in sorted(self._lessons))
-        probabilities, features, extras, residuals = zip(*lessons, strict=True)
+        probabilities, features, others, extras, residuals = zip(*lessons, strict=True)
         self.dictionary = self.dictionary.learn(
             np.concatenate(probabilities),
             np.concatenate(features),
+            np.sum(others, axis=0),
             may_shorten=self._settings.lags is None,
-            may_straighten=self._settings.model is None,
+            # Amounts saturate as a rule, even where a small network cannot prove it.
+            may_straighten=self._settings.model is None and not self._samples.is_abundance,
         )
         self._extras.learn(np.array(extras), self.dictionary.curved)
         self.dynamics = Dynamics.fit(self._samples, self._inputs, self._settings, self._context)
