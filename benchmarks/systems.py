@@ -2,27 +2,11 @@
 
 import numpy as np
 
-ROOT_2 = np.sqrt(2)
+from causalwire.simulation import models
+from causalwire.simulation.system import bump, coefficients_of, spectral_radius
 
-# (source, target, lag, weight), with variables numbered from 0.
-BACCALA_SAMESHIMA = [
-    (0, 0, 1, 0.95 * ROOT_2), (0, 0, 2, -0.9025), (0, 1, 2, 0.5), (0, 2, 3, -0.4), (0, 3, 2, -0.5),
-    (3, 3, 1, ROOT_2 / 4), (4, 3, 1, ROOT_2 / 4), (3, 4, 1, -ROOT_2 / 4), (4, 4, 1, ROOT_2 / 4),
-]  # fmt: skip
-SCHELTER = [
-    (0, 0, 1, 0.6), (1, 0, 2, 0.65), (1, 1, 1, 0.5), (1, 1, 2, -0.3), (2, 1, 4, -0.3),
-    (3, 1, 1, 0.6), (2, 2, 1, 0.8), (2, 2, 2, -0.7), (4, 2, 3, -0.1), (3, 3, 1, 0.5),
-    (2, 3, 2, 0.9), (4, 3, 2, 0.4), (4, 4, 1, 0.7), (4, 4, 2, -0.5), (2, 4, 1, -0.2),
-]  # fmt: skip
-
-
-def coefficients_of(terms):
-    """Shape (lags, sources, targets)."""
-    size = 1 + max(max(source, target) for source, target, _, _ in terms)
-    coefficients = np.zeros((max(lag for _, _, lag, _ in terms), size, size))
-    for source, target, lag, weight in terms:
-        coefficients[lag - 1, source, target] = weight
-    return coefficients
+BACCALA_SAMESHIMA = models.BACCALA_SAMESHIMA.terms
+SCHELTER = models.SCHELTER.terms
 
 
 def sparse_network(rng, size, lags=1, parents=1.5, weights=(0.25, 0.5), memory=(0.2, 0.5)):
@@ -34,9 +18,7 @@ def sparse_network(rng, size, lags=1, parents=1.5, weights=(0.25, 0.5), memory=(
         strengths = rng.uniform(*weights, len(sources)) * rng.choice([-1, 1], len(sources))
         coefficients[rng.integers(lags, size=len(sources)), sources, targets] = strengths
         np.fill_diagonal(coefficients[0], rng.uniform(*memory, size))
-        companion = np.eye(lags * size, k=size)
-        companion[:, :size] = coefficients.reshape(-1, size)
-        if np.abs(np.linalg.eigvals(companion)).max() < 0.95:
+        if spectral_radius(coefficients) < 0.95:
             return coefficients
 
 
@@ -126,23 +108,10 @@ UNRELATED = {
 }
 
 
-def bump(values):
-    return np.exp(-(values**2) / 2)
-
-
 def nonlinear_toy(rng, steps):
-    """Zou and Feng's five variables with bell-shaped links, on Baccalá and Sameshima's graph.
-
-    The weights of x4 and the noise levels are this project's choice.
-    """
-    weights = coefficients_of([
-        (0, 0, 1, ROOT_2 / 8), (0, 1, 1, 1.2), (0, 2, 1, -1.05), (0, 3, 1, -1.15),
-        (3, 3, 1, ROOT_2 / 5), (4, 3, 1, 1.35), (3, 4, 1, -1.15), (4, 4, 1, ROOT_2 / 4),
-    ])  # fmt: skip
-    values = rng.normal(size=(steps + 20, 5)) * np.sqrt([0.6, 0.5, 0.3, 0.3, 0.6])
-    for step in range(1, len(values)):
-        values[step] += bump(values[step - 1]) @ weights[0]
-    return values[20:], true_edges(weights)
+    """Zou and Feng's five variables with bell-shaped links, on Baccalá and Sameshima's graph."""
+    values = models.NONLINEAR.run(rng, steps + 20)[20:, 0]
+    return values, true_edges(coefficients_of(models.NONLINEAR.terms))
 
 
 def short_linear(rng, size=20, count=4, steps=20):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -16,28 +15,6 @@ from rich.table import Table
 import causalwire as cw
 
 STEPS = 2000
-VARIABLES = ["x1", "x2", "x3", "x4", "x5"]
-# Example 3 of Baccalá and Sameshima (2001), as (source, target, lag, coefficient).
-TERMS = [
-    ("x1", "x1", 1, 0.95 * 2**0.5),
-    ("x1", "x1", 2, -0.9025),
-    ("x1", "x2", 2, 0.5),
-    ("x1", "x3", 3, -0.4),
-    ("x1", "x4", 2, -0.5),
-    ("x4", "x4", 1, 0.25 * 2**0.5),
-    ("x5", "x4", 1, 0.25 * 2**0.5),
-    ("x4", "x5", 1, -0.25 * 2**0.5),
-    ("x5", "x5", 1, 0.25 * 2**0.5),
-]
-
-
-def simulate(steps: int, burn_in: int = 500) -> pd.DataFrame:
-    noise = np.random.default_rng(0).standard_normal((len(VARIABLES), burn_in + steps))
-    series = dict(zip(VARIABLES, noise, strict=True))
-    for step in range(max(lag for _, _, lag, _ in TERMS), burn_in + steps):
-        for source, target, lag, coefficient in TERMS:
-            series[target][step] += coefficient * series[source][step - lag]
-    return pd.DataFrame(series).iloc[burn_in:].reset_index(drop=True)
 
 
 @contextmanager
@@ -62,11 +39,10 @@ def announced_port(log: Iterable[str]) -> int:
     sys.exit(f"The server did not start:\n{''.join(seen)}")
 
 
-def report(graph: cw.Graph, console: Console) -> None:
+def report(graph: cw.Graph, true_edges: pd.DataFrame, console: Console) -> None:
     truth = {
-        (source, target): f"lag {lag}, {coefficient:+.2f}"
-        for source, target, lag, coefficient in TERMS
-        if source != target
+        (edge.source, edge.target): f"lag {edge.lag}, {edge.weight:+.2f}"
+        for edge in true_edges.itertuples()
     }
     table = Table("Edge", "Lag", "Sign", "Confidence", "Truth", box=box.SIMPLE_HEAD)
     found = set()
@@ -90,11 +66,12 @@ def report(graph: cw.Graph, console: Console) -> None:
 
 def main() -> None:
     console = Console(highlight=False, markup=False)
+    data, truth = cw.simulate("baccala-sameshima", steps=STEPS)
     console.print("Starting a server")
     with local_server() as address, cw.Client(address) as client:
         console.print(f"Streaming {STEPS:,} steps of the Baccalá-Sameshima network to {address}")
-        graph = client.infer(simulate(STEPS), timeout=120)
-    report(graph, console)
+        graph = client.infer(data, timeout=120)
+    report(graph, truth, console)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """What holds for every engine: the options of a call, invariance, and bad input."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +12,11 @@ from causalwire.call import Call
 from causalwire_server.analysis.pipeline import analyse
 from causalwire_server.engines.context import Context
 
+METHODS = ("conditional", "pairwise", "lasso", "kernel")
 pytestmark = pytest.mark.parametrize(
-    "engine", [cw.Granger(), cw.DBN(), cw.FModel()], ids=lambda engine: engine.name
+    "engine",
+    [*(cw.Granger(method=method) for method in METHODS), cw.DBN(), cw.FModel()],
+    ids=lambda engine: engine.name,
 )
 
 
@@ -39,7 +44,7 @@ def test_the_order_of_columns_does_not_matter(engine, frame):
 def test_the_number_of_threads_does_not_matter(engine):
     values = np.random.default_rng(0).normal(size=(700, 270))
     # Enough targets for several blocks of Granger tests, but few sources for the samplers.
-    regulators = None if engine.name == "granger" else ["x0", "x1", "x2"]
+    regulators = None if engine == cw.Granger() else ["x0", "x1", "x2"]
     job = Call.of(
         values[: 100 if regulators else None], engine, {"top": 500, "regulators": regulators}
     ).job
@@ -111,7 +116,7 @@ def test_bad_options_name_the_place_and_the_remedy(engine, frame):
     with pytest.raises(cw.InvalidInput, match="no pair"):
         cw.infer(frame, engine, regulators=["a"], targets=["a"])
     with pytest.raises(cw.InvalidInput, match="fewer lags") as refusal:
-        cw.infer(frame.head(8), type(engine)(lags=7))
+        cw.infer(frame.head(8), replace(engine, lags=7))
     assert refusal.value.reason == "TOO_FEW_POINTS"
 
 

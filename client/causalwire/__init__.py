@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from causalwire.model import Model
     from causalwire.readers import read
     from causalwire.scoring import Scores, score
+    from causalwire.simulation import simulate
     from causalwire.wire.description import Description
 else:
     # These need numpy, pandas or gRPC, which `causalwire --help` should not wait for.
@@ -44,6 +45,7 @@ else:
         "infer": "embedded",
         "read": "readers",
         "score": "scoring",
+        "simulate": "simulation",
     }
 
     def __getattr__(name: str) -> object:
@@ -85,4 +87,5 @@ __all__ = [
     "infer",
     "read",
     "score",
+    "simulate",
 ]

@@ -15,7 +15,7 @@ from benchmarks.systems import (
     sparse_network,
     true_edges,
 )
-from causalwire_server.engines.granger.penalised import design
+from causalwire_server.engines.granger.sparse import design
 
 LASSO = cw.Granger(method="lasso")
 each_method = pytest.mark.parametrize("method", ["lasso", "elastic-net"])

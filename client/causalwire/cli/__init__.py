@@ -8,6 +8,7 @@ import typer
 from causalwire.cli.infer import infer
 from causalwire.cli.score import score
 from causalwire.cli.serve import serve
+from causalwire.cli.simulate import simulate
 from causalwire.cli.terminal import say
 from causalwire.errors import Error, InvalidInput
 from causalwire.version import __version__
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (infer, score, serve):
+for command in (infer, score, simulate, serve):
     app.command()(command)
 
 

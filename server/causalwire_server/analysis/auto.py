@@ -57,9 +57,10 @@ def _rows_are_samples(problem: Problem, settings: Auto) -> bool:
         return False
     if rows_are_correlated(problem):
         raise InvalidInput(
-            "The table has no time column, yet successive rows are correlated. Is it a time series, "
-            "or independent samples that were sorted? Say which with cw.Auto(rows='steps') or "
-            "cw.Auto(rows='samples'); on the command line, --rows steps or --rows samples.",
+            "The table has no time column, yet successive rows are correlated. Is it a time "
+            "series, or independent samples that were sorted? Say which with "
+            "cw.Auto(rows='steps') or cw.Auto(rows='samples'); on the command line, "
+            "--rows steps or --rows samples.",
             "AMBIGUOUS_ROWS",
         )
     return True

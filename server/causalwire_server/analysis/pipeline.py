@@ -10,7 +10,7 @@ import numpy as np
 from causalwire.call import Job
 from causalwire.dataset import Dataset
 from causalwire.graph import Graph
-from causalwire.options import DBN, ENGINES, Auto, BayesianEngine, Options
+from causalwire.options import DBN, MIIC, Auto, BayesianEngine, FModel, Granger, Options
 from causalwire_server.analysis.auto import choose_engine
 from causalwire_server.analysis.prepare import prepare
 from causalwire_server.analysis.select import to_graph
@@ -23,7 +23,7 @@ _Run = Callable[[Problem, Any, Context], Scores]
 def analyse(job: Job, context: Context) -> Graph:
     problem, engine = prepare(job), job.engine
     if isinstance(engine, Auto):
-        engine, note = choose_engine(problem)
+        engine, note = choose_engine(problem, engine, context)
         problem = problem.noting(note)
     scores = _runner(engine.name)(problem, engine, context)
     context.check()
@@ -48,7 +48,9 @@ def warm_up() -> None:
     values = np.random.default_rng(0).normal(size=(60, 3))
     values[1:, 1] += 2 * values[:-1, 0]
     values[5, 2] = np.nan
-    engines = [engine() for engine in ENGINES.values()]
+    engines = [Granger(), Granger(method="lasso"), DBN(), FModel(), MIIC()]
     engines += [DBN(model="discrete", parameters=True)]
     for engine in engines:
         analyse(Job(Dataset(values), engine, Options()), Context())
+    for table in (np.sign(values), np.column_stack([values, np.sign(values)])):
+        analyse(Job(Dataset(table), MIIC(), Options()), Context())

@@ -8,7 +8,8 @@ from causalwire_server.engines.problem import Floats
 # and sigmoids the saturation that is the rule in gene regulation.
 _RADIAL_CENTRES = np.array([-1.2, 0.0, 1.2])
 _SIGMOID_CENTRES = np.array([-1.5, -0.5, 0.5, 1.5])
-# The straight line comes first.
+RADIAL_COUNT = len(_RADIAL_CENTRES)
+# The straight line comes first, then the radial basis functions.
 SHAPE_COUNT = 1 + len(_RADIAL_CENTRES) + len(_SIGMOID_CENTRES)
 FAMILY_OF_SHAPE = np.repeat([0, 1, 2], [1, len(_RADIAL_CENTRES), len(_SIGMOID_CENTRES)])
 

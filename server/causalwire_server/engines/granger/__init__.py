@@ -10,10 +10,10 @@ from causalwire_server.engines.problem import Problem, Scores
 # Imported when first needed, since some load compiled code.
 _MODULE_OF = {
     "conditional": "engine",
-    "pairwise": "pairwise",
-    "lasso": "penalised",
-    "elastic-net": "penalised",
-    "kernel": "kernel",
+    "pairwise": "sparse",
+    "lasso": "sparse",
+    "elastic-net": "sparse",
+    "kernel": "engine",
 }
 _METHODS_WITH = {
     "penalty": ("lasso", "elastic-net"),

@@ -13,6 +13,7 @@ import numpy as np
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note
 from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.curves import RADIAL_COUNT, shapes_of
 from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.columns import PairTests
 from causalwire_server.engines.granger.drift import drift_inflation
@@ -26,6 +27,7 @@ from causalwire_server.engines.regression import (
     Fit,
     Regression,
 )
+from causalwire_server.engines.scaling import sum_of_squares
 
 _TARGETS_PER_BLOCK = 256
 _CALIBRATION_ROUNDS = 2
@@ -35,9 +37,15 @@ DIAGNOSED_ROWS = slice(-1000, None)
 
 @dataclass(frozen=True)
 class Statistics(PairTests):
-    """Also the residuals, shape (diagnosed rows, targets), which are zero where one is missing."""
+    """With more on each fit.
+
+    Attributes:
+        residuals: Shape (diagnosed rows, targets). Zero where the target is missing.
+        is_monotone: Whether a pair's most significant term is a straight line.
+    """
 
     residuals: Floats
+    is_monotone: Flags
 
 
 class Equation(NamedTuple):
@@ -58,7 +66,8 @@ class ConditionalTests:
         self._problem, self._filled, self._observed, self._plan = problem, filled, observed, plan
         self._context = context
         self._is_source = is_source(problem)
-        self._variables_by_lag = [problem.sources] * plan.lags + [plan.padded]
+        self._variables_by_term = [problem.sources] * plan.terms
+        self._variables_by_term += [plan.padded] * (plan.terms // plan.lags)
         self.shared = self._shared_regression()
         self._covariance = self._by_source_covariance(self.shared.whitener.T)
         self._whitening = _inverse_factor(self._covariance)
@@ -68,7 +77,9 @@ class ConditionalTests:
 
     def _shared_regression(self) -> Regression:
         rows, trends = self._plan.rows, self._plan.trends
-        by_lag = [variables for variables in self._variables_by_lag if variables.size]
+        by_lag = [self._problem.sources] * self._plan.lags + [self._plan.padded] * bool(
+            self._plan.padded.size
+        )
         design = trends.remove(lagged(self._filled, rows, by_lag))
         shared = Regression(design, trends, self._context)
         if not self._observed[:, self._problem.sources].all():
@@ -76,7 +87,11 @@ class ConditionalTests:
             for _ in range(_CALIBRATION_ROUNDS):
                 calibrate(design, holes, shared.precision, self._context)
                 shared = Regression(trends.remove(design), trends, self._context)
-        return shared
+        if not self._plan.curved:
+            return shared
+        lines, padding = np.hsplit(design, [self._plan.lags * len(self._problem.sources)])
+        design = np.hstack([lines, _bends(lines), padding, _bends(padding)])
+        return Regression(trends.remove(design), trends, self._context)
 
     def notes(self) -> Iterator[Note]:
         if self.shared.dependent.any():
@@ -105,6 +120,7 @@ class ConditionalTests:
             np.empty(shape),
             np.empty(len(targets), np.int64),
             np.empty((len(self._plan.rows[DIAGNOSED_ROWS]), len(targets))),
+            np.empty(shape, bool),
         )
 
         def test_group(group: list[Indices]) -> None:
@@ -182,17 +198,18 @@ class ConditionalTests:
         return Statistics(
             f_statistic * fit.degrees_of_freedom / plan.shrinkage[:, None],
             np.log1p(gains.sum(axis=1)),
-            strongest[:, 0] + 1,
+            strongest[:, 0] % plan.lags + 1,
             np.take_along_axis(coefficients, strongest, axis=1)[:, 0],
             np.full(len(targets), fit.degrees_of_freedom),
             fit.residuals(DIAGNOSED_ROWS),
+            strongest[:, 0] < plan.lags,
         )
 
     def by_source(self, by_predictor: Floats) -> Floats:
-        """From shape (predictors, ...) to (sources, tested lags, ...)."""
-        lags, sources = self._plan.lags, len(self._problem.sources)
-        tested = by_predictor[: lags * sources]
-        return tested.reshape(lags, sources, by_predictor.shape[1]).transpose(1, 0, 2)
+        """From shape (predictors, ...) to (sources, tested terms, ...)."""
+        terms, sources = self._plan.terms, len(self._problem.sources)
+        tested = by_predictor[: terms * sources]
+        return tested.reshape(terms, sources, by_predictor.shape[1]).transpose(1, 0, 2)
 
     def _by_source_covariance(self, spread: Floats) -> Floats:
         """Each source's block of `spread @ spread.T`."""
@@ -201,7 +218,7 @@ class ConditionalTests:
         return result
 
     def _names_behind(self, predictors: Flags) -> str:
-        return self._problem.listing(np.unique(np.concatenate(self._variables_by_lag)[predictors]))
+        return self._problem.listing(np.unique(np.concatenate(self._variables_by_term)[predictors]))
 
 
 def usable_rows(observed: Flags, is_source: Flags, plan: Plan, variables: Indices) -> Flags:
@@ -214,6 +231,23 @@ def usable_rows(observed: Flags, is_source: Flags, plan: Plan, variables: Indice
     for lag in range(1, plan.depth + 1):
         usable &= chosen[plan.rows - lag] | is_source[variables]
     return usable
+
+
+def _bends(lines: Floats) -> Floats:
+    """What each column's radial basis functions add to it and to each other: all first ones first.
+
+    They are scaled as the column is, so that the coefficients compare. One that adds nothing, as
+    for a variable with two values, is zero.
+    """
+    earlier, squares = [lines], sum_of_squares(lines) + EXACT
+    radial = shapes_of(lines, curved=True)[..., 1 : 1 + RADIAL_COUNT]
+    # The central function is the likeliest shape of a link, so it goes first.
+    for bend in np.roll(radial, -(RADIAL_COUNT // 2), axis=2).transpose(2, 0, 1).copy():
+        for other in earlier:
+            bend -= other * np.einsum("tv,tv->v", other, bend) / squares
+        left = sum_of_squares(bend) / squares
+        earlier.append(bend / np.sqrt(np.where(left > 1e-6, left, np.inf)))
+    return np.hstack(earlier[1:])
 
 
 def _inverse_factor(covariance: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The Granger engine, from samples to scored pairs."""
+"""Conditional and kernel Granger, from samples to scored pairs."""
 
 from dataclasses import replace
 
@@ -15,10 +15,11 @@ from causalwire_server.engines.granger.conditional import (
     ConditionalTests,
     usable_rows,
 )
-from causalwire_server.engines.granger.levelling import levelled, noiseless, screened
+from causalwire_server.engines.granger.levelling import Samples
 from causalwire_server.engines.granger.plan import Plan, is_source, make_plan, require_points
-from causalwire_server.engines.lagging import Timeline, in_even_steps
-from causalwire_server.engines.problem import Flags, Floats, Problem, Scores
+from causalwire_server.engines.granger.testable import testable
+from causalwire_server.engines.lagging import in_even_steps
+from causalwire_server.engines.problem import Flags, Problem, Scores
 from causalwire_server.engines.scaling import is_constant, numbers_only
 from causalwire_server.engines.twins import refuse_lagged_copies
 
@@ -27,35 +28,17 @@ def run(problem: Problem, settings: Granger, context: Context) -> Scores:
     problem, timeline = in_even_steps(numbers_only(problem))
     lags = settings.lags or 1
     require_points(problem, lags, len(timeline.rows(lags)), lags * len(problem.sources) + 1)
-    return _run_on_steps(problem, timeline, settings, context)
-
-
-def _run_on_steps(
-    problem: Problem, timeline: Timeline, settings: Granger, context: Context
-) -> Scores:
-    """Start over without any variable that turns out to be untestable."""
-    samples = screened(problem, timeline)
-    if (exact := noiseless(samples)).any():
-        reason = "an offset, a trend or its own past predicts each exactly, leaving nothing to test"
-        problem = problem.setting_aside(exact, "DETERMINISTIC_VARIABLE", reason)
-        return _run_on_steps(problem, timeline, settings, context)
-
-    samples = levelled(samples, guarded=not settings.textbook)
-    filled, observed, screening = samples.filled, samples.observed, samples.screening
-    plan = make_plan(samples.problem, filled, samples.timeline, screening, settings, context)
-    if (scarce := _too_scarce(problem, filled, observed, plan)).any():
-        reason = (
-            f"too few values, or too few that differ, for a test of {counted(plan.lags, 'lag')}"
-        )
-        problem = problem.setting_aside(scarce, "SCARCE_VARIABLE", reason)
-        return _run_on_steps(problem, timeline, settings, context)
-
-    problem = samples.problem.noting(
-        *plan.notes, *diagnostics.on_the_series(problem, timeline, screening, not settings.textbook)
+    samples, plan = testable(
+        problem,
+        timeline,
+        not settings.textbook,
+        lambda each: make_plan(each, settings, context),
+        _too_scarce,
     )
+    problem, filled, observed = samples.problem, samples.filled, samples.observed
     steps = samples.timeline
     follows = steps.history[plan.rows[DIAGNOSED_ROWS]] - plan.depth
-    del samples, screening
+    del samples
     if not observed.all():
         text = (
             f"The data have {counted(int((~observed).sum()), 'missing value')}. A target loses "
@@ -78,7 +61,9 @@ def _run_on_steps(
         lags = statistics.lag[strongest, np.arange(len(strongest))]
         refuse_lagged_copies(problem, timeline, problem.sources[strongest], lags)
     problem = problem.noting(*diagnostics.on_the_residuals(problem, statistics.residuals, follows))
-    columns = edge_columns(problem, statistics, plan.lags, context)
+    columns = edge_columns(problem, statistics, plan.terms, context)
+    if plan.curved:
+        columns["sign"] *= statistics.is_monotone
     tables = {}
     if model is not None:
         problem = problem.noting(*model.notes)
@@ -94,16 +79,21 @@ def _run_on_steps(
     return Scores(problem, replace(settings, lags=plan.lags), columns, tables)
 
 
-def _too_scarce(problem: Problem, filled: Floats, observed: Flags, plan: Plan) -> Flags:
+def _too_scarce(samples: Samples, plan: Plan) -> Flags:
     """The variables that have too few usable rows, or whose only changes fall outside them."""
-    sources = is_source(problem)
+    sources, filled, observed = is_source(samples.problem), samples.filled, samples.observed
     scarce = np.zeros(len(sources), bool)
     # Only a variable that repeats its values can be flat, and few do.
     repeating = np.flatnonzero((filled[1:] == filled[:-1]).any(axis=0))
     for lag in range(plan.depth + 1 if repeating.size else 0):
         scarce[repeating] |= is_constant(filled[:, repeating][plan.rows - lag])
     if not observed.all():
-        needed = plan.lags * sources.sum() + len(plan.padded) + plan.trends.rank + 2
+        needed = (
+            plan.terms * sources.sum()
+            + len(plan.padded) * plan.terms // plan.lags
+            + plan.trends.rank
+            + 2
+        )
         counts = usable_rows(observed, sources, plan, np.arange(len(sources))).sum(axis=0)
         short = counts < needed + plan.depth * ~sources
         # The emptiest go first: the regression is smaller without them, and may suit the rest.

@@ -8,12 +8,12 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.curves import RADIAL_COUNT
 from causalwire_server.engines.granger.drift import leftover_autocorrelations
+from causalwire_server.engines.granger.levelling import Samples
 from causalwire_server.engines.granger.order import choose_order
 from causalwire_server.engines.granger.tails import Split, split_outliers
-from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-from causalwire_server.engines.screening import Screening
 from causalwire_server.engines.trends import Trends
 
 # A source's tests are too large by about its memory times the predictors per row.
@@ -38,6 +38,7 @@ class Plan:
         tails: Where they are heavy, the innovations with their outliers apart.
         drift: Where variables drift, their innovations' autocorrelations: shape (lags, variables).
         notes: The decisions, in words.
+        curved: Whether each lag also acts through radial basis functions.
     """
 
     lags: int
@@ -48,20 +49,21 @@ class Plan:
     tails: Split | None
     drift: Floats | None
     notes: list[Note]
+    curved: bool = False
+
+    @property
+    def terms(self) -> int:
+        """The number of tested coefficients of each source."""
+        return self.lags * _shapes(self.curved)
 
     @property
     def depth(self) -> int:
         return self.lags + bool(self.padded.size)
 
 
-def make_plan(
-    problem: Problem,
-    filled: Floats,
-    timeline: Timeline,
-    screening: Screening,
-    settings: Granger,
-    context: Context,
-) -> Plan:
+def make_plan(samples: Samples, settings: Granger, context: Context) -> Plan:
+    problem, timeline, screening = samples.problem, samples.timeline, samples.screening
+    curved = settings.method == "kernel"
     guarded = not settings.textbook
     degrees = (screening.own_degree, screening.shared_degree) if guarded else (-1, 0)
     heavy = guarded and screening.heavy_tailed.any()
@@ -70,12 +72,9 @@ def make_plan(
 
     lags = settings.lags
     if lags is None:
-        # The search regresses on the sources alone, so other targets shed their own past first.
-        responses, clipped = np.where(is_source(problem), filled, screening.innovations), None
-        if split is not None:
-            responses, clipped = responses - split.outliers, split.clipped[:, problem.targets]
-        responses = responses.take(problem.targets, axis=1)
-        lags, tried = choose_order(problem, filled, responses, clipped, timeline, degrees, context)
+        lags, tried = order_of(samples, split, degrees, context)
+        if curved:
+            lags = _with_curved_lags(samples, lags, split, degrees, context)
         how = (
             f"chosen by information criterion from 1 to {tried}"
             if tried > 1
@@ -85,7 +84,7 @@ def make_plan(
 
     rows = timeline.rows(lags)
     trends = Trends.polynomial(timeline, rows, *degrees)
-    predictors = lags * len(problem.sources) + trends.rank
+    predictors = lags * _shapes(curved) * len(problem.sources) + trends.rank
     freedom = len(rows) - predictors - lags * _has_other_targets(problem)
     require_points(problem, lags, len(rows), len(rows) - freedom)
 
@@ -95,7 +94,9 @@ def make_plan(
     # A short memory costs less power to allow for by shrinking, however large the load.
     to_pad = (distortion > _DISTORTION_TO_PAD) & (screening.memory[problem.sources] > 1)
     deeper_rows = timeline.rows(lags + 1)
-    spent = len(rows) - len(deeper_rows) + to_pad.sum() + _has_other_targets(problem)
+    spent = (
+        len(rows) - len(deeper_rows) + to_pad.sum() * _shapes(curved) + _has_other_targets(problem)
+    )
     to_pad &= freedom - spent >= max(5, freedom / 4)
     if to_pad.any():
         rows, trends = deeper_rows, Trends.polynomial(timeline, deeper_rows, *degrees)
@@ -124,7 +125,40 @@ def make_plan(
             "of each pair was divided by the inflation that its leftover autocorrelation implies."
         )
         notes += [Note("DRIFT", text)] * bool(drift.size)
-    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, split, drift, notes)
+    return Plan(lags, problem.sources[to_pad], shrinkage, rows, trends, split, drift, notes, curved)
+
+
+def order_of(
+    samples: Samples, split: Split | None, degrees: tuple[int, int], context: Context
+) -> tuple[int, int]:
+    """The best number of lags of a linear model, and the most that were tried."""
+    problem, filled = samples.problem, samples.filled
+    # The search regresses on the sources alone, so other targets shed their own past first.
+    responses, clipped = np.where(is_source(problem), filled, samples.screening.innovations), None
+    if split is not None:
+        responses, clipped = responses - split.outliers, split.clipped[:, problem.targets]
+    responses = responses.take(problem.targets, axis=1)
+    return choose_order(problem, filled, responses, clipped, samples.timeline, degrees, context)
+
+
+def _with_curved_lags(
+    samples: Samples, lags: int, split: Split | None, degrees: tuple[int, int], context: Context
+) -> int:
+    """Add the lags at which only a bell of some source matters, as far as the rows allow."""
+    problem, timeline = samples.problem, samples.timeline
+    news = (samples.screening.innovations if split is None else split.clipped)[:, problem.targets]
+    bells = np.exp(-(samples.filled**2) / 2)
+    lags = max(lags, choose_order(problem, bells, news, news, timeline, degrees, context)[0])
+    # Where the noise is uneven, a few loud rows do most of the informing.
+    rows_per_term = 2 if split is None else 12
+    affordable = len(timeline.rows(lags)) // (
+        rows_per_term * _shapes(curved=True) * len(problem.sources)
+    )
+    return max(1, min(lags, affordable))
+
+
+def _shapes(curved: bool) -> int:
+    return 1 + curved * RADIAL_COUNT
 
 
 def require_points(problem: Problem, lags: int, row_count: int, coefficient_count: int) -> None:
@@ -133,7 +167,7 @@ def require_points(problem: Problem, lags: int, row_count: int, coefficient_coun
     if row_count < needed:
         raise InvalidInput(
             f"Too few points: with {counted(lags, 'lag')} of "
-            f"{counted(len(problem.sources), 'source')}, conditional Granger needs at least "
+            f"{counted(len(problem.sources), 'source')}, the test needs at least "
             f"{needed:,} time points that have a full history, and the data have {row_count:,}. "
             "Use fewer lags, name fewer regulators, or add time points.",
             "TOO_FEW_POINTS",

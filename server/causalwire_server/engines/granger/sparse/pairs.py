@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalwire_server.engines.granger import tails
-from causalwire_server.engines.granger.penalised.design import Equation
+from causalwire_server.engines.granger.sparse.design import Equation
 from causalwire_server.engines.problem import Floats, Indices
 from causalwire_server.engines.regression import EXACT
 

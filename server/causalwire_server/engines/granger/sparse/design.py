@@ -7,8 +7,8 @@ import numpy as np
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.granger.conditional import usable_rows
 from causalwire_server.engines.granger.levelling import Samples
-from causalwire_server.engines.granger.penalised.path import Choice, Path
 from causalwire_server.engines.granger.plan import Plan, is_source
+from causalwire_server.engines.granger.sparse.path import Choice, Path
 from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged
 from causalwire_server.engines.problem import Flags, Floats, Indices

@@ -9,9 +9,8 @@ from causalwire_server.engines.context import Context
 from causalwire_server.engines.granger.conditional import usable_rows
 from causalwire_server.engines.granger.drift import leftover_autocorrelations
 from causalwire_server.engines.granger.levelling import Samples
-from causalwire_server.engines.granger.order import choose_order
-from causalwire_server.engines.granger.penalised.design import Design
-from causalwire_server.engines.granger.plan import Plan, is_source
+from causalwire_server.engines.granger.plan import Plan, is_source, order_of
+from causalwire_server.engines.granger.sparse.design import Design
 from causalwire_server.engines.granger.tails import Split, split_outliers
 from causalwire_server.engines.problem import Flags
 from causalwire_server.engines.scaling import is_constant
@@ -23,6 +22,8 @@ _SPARE_ROWS = 3
 # A source's tests are too large by about its memory times the predictors per row.
 _USUAL_PICKS = 2
 _DISTORTION_TO_PAD, _SHRINKAGE_PER_DISTORTION = 0.1, 1.5
+# Fitted trends make a short series look less persistent than it is.
+_HIDDEN_MEMORY = 0.5
 # Where least squares cannot compare this many lags, sparse fits of some targets do.
 _SPARSE_LAGS, _TARGETS_COMPARED, _ROWS_PER_LAG = 4, 48, 12
 _CHARGE_PER_OWN_LAG = 3
@@ -47,7 +48,7 @@ def sparse_plan(samples: Samples, settings: Granger, context: Context) -> Plan:
     require_points(lags, len(rows), trends.rank)
 
     memory, deeper = screening.memory[problem.sources], timeline.rows(lags + 1)
-    load = guarded * (2 * lags + _USUAL_PICKS + 2 * trends.rank) / len(rows)
+    load = guarded * (2 * lags + _USUAL_PICKS + 3 * trends.rank) / len(rows)
     to_pad = (load * memory > _DISTORTION_TO_PAD) & (memory > 1)
     to_pad &= len(deeper) >= 2 * _needed(lags, trends.rank)
     if to_pad.any():
@@ -57,7 +58,7 @@ def sparse_plan(samples: Samples, settings: Granger, context: Context) -> Plan:
         names = problem.listing(problem.sources[to_pad])
         text = f"The persistence of {names} could make false edges, so each has an untested lag."
         notes.append(Note("PERSISTENCE", text))
-    shrinkage = np.clip(1 + _SHRINKAGE_PER_DISTORTION * load * memory, 1, 3)
+    shrinkage = np.clip(1 + _SHRINKAGE_PER_DISTORTION * load * (memory + _HIDDEN_MEMORY), 1, 3)
     if (shrunk := shrinkage > 1.05).any():
         text = (
             f"The F statistics of {problem.listing(problem.sources[shrunk])} were divided by up "
@@ -82,12 +83,8 @@ def _choose_lags(
     context: Context,
 ) -> tuple[int, int]:
     """Returns (best, most tried)."""
-    problem, timeline, filled = samples.problem, samples.timeline, samples.filled
-    responses, clipped = np.where(is_source(problem), filled, samples.screening.innovations), None
-    if split is not None:
-        responses, clipped = responses - split.outliers, split.clipped[:, problem.targets]
-    responses = responses.take(problem.targets, axis=1)
-    best, tried = choose_order(problem, filled, responses, clipped, timeline, degrees, context)
+    problem, timeline = samples.problem, samples.timeline
+    best, tried = order_of(samples, split, degrees, context)
 
     least_rows = 0.75 * len(timeline.rows(1))
     most = sum(
@@ -106,7 +103,7 @@ def _choose_lags(
     targets = targets[:: 1 + len(targets) // _TARGETS_COMPARED]
 
     def criterion(lags: int) -> float:
-        design, l1_ratio = Design(samples, plan_of(lags), context), L1_RATIO[settings.method]
+        design, l1_ratio = Design(samples, plan_of(lags), context), L1_RATIO.get(settings.method, 1)
         fits = (design.equation(each).fit(l1_ratio, None, False, context) for each in targets)
         return sum(fit.criterion + _CHARGE_PER_OWN_LAG * lags for fit in fits)
 
@@ -121,7 +118,7 @@ def _needed(lags: int, trend_rank: int) -> int:
 def require_points(lags: int, row_count: int, trend_rank: int) -> None:
     if row_count < (needed := _needed(lags, trend_rank)):
         raise InvalidInput(
-            f"Too few points: with {counted(lags, 'lag')}, penalised Granger needs at least "
+            f"Too few points: with {counted(lags, 'lag')}, a Granger test needs at least "
             f"{needed:,} time points that have a full history, and the data have {row_count:,}. "
             "Use fewer lags, or add time points.",
             "TOO_FEW_POINTS",

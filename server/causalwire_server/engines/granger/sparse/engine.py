@@ -1,4 +1,4 @@
-"""The penalised engines, from samples to scored pairs."""
+"""Pairwise and penalised Granger, from samples to scored pairs."""
 
 from dataclasses import replace
 
@@ -8,20 +8,21 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context, blocks
-from causalwire_server.engines.granger import diagnostics, tails
+from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.columns import PairTests, edge_columns
 from causalwire_server.engines.granger.drift import drift_inflation
-from causalwire_server.engines.granger.levelling import Samples, levelled, noiseless, screened
-from causalwire_server.engines.granger.penalised.design import Design
-from causalwire_server.engines.granger.penalised.pairs import against_target
-from causalwire_server.engines.granger.penalised.planning import (
+from causalwire_server.engines.granger.levelling import Samples
+from causalwire_server.engines.granger.plan import Plan
+from causalwire_server.engines.granger.sparse.design import Design
+from causalwire_server.engines.granger.sparse.pairs import against_target
+from causalwire_server.engines.granger.sparse.planning import (
     L1_RATIO,
     require_points,
     sparse_plan,
     too_scarce,
 )
-from causalwire_server.engines.granger.plan import Plan
-from causalwire_server.engines.lagging import Timeline, in_even_steps
+from causalwire_server.engines.granger.testable import testable
+from causalwire_server.engines.lagging import in_even_steps
 from causalwire_server.engines.problem import Floats, Problem, Scores
 from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import numbers_only
@@ -35,31 +36,14 @@ def run(problem: Problem, settings: Granger, context: Context) -> Scores:
     problem, timeline = in_even_steps(numbers_only(problem).by_name())
     lags = settings.lags or 1
     require_points(lags, len(timeline.rows(lags)), 1)
-    return _run_on_steps(problem, timeline, settings, context)
-
-
-def _run_on_steps(
-    problem: Problem, timeline: Timeline, settings: Granger, context: Context
-) -> Scores:
-    """Start over without any variable that turns out to be untestable."""
-    samples, guarded = screened(problem, timeline), not settings.textbook
-    if (exact := noiseless(samples)).any():
-        reason = "an offset, a trend or its own past predicts each exactly, leaving nothing to test"
-        problem = problem.setting_aside(exact, "DETERMINISTIC_VARIABLE", reason)
-        return _run_on_steps(problem, timeline, settings, context)
-
-    samples = levelled(samples, guarded)
-    plan = sparse_plan(samples, settings, context)
-    if (scarce := too_scarce(samples, plan)).any():
-        reason = (
-            f"too few values, or too few that differ, for a test of {counted(plan.lags, 'lag')}"
-        )
-        problem = problem.setting_aside(scarce, "SCARCE_VARIABLE", reason)
-        return _run_on_steps(problem, timeline, settings, context)
-
-    problem = samples.problem.noting(
-        *plan.notes, *diagnostics.on_the_series(problem, timeline, samples.screening, guarded)
+    samples, plan = testable(
+        problem,
+        timeline,
+        not settings.textbook,
+        lambda each: sparse_plan(each, settings, context),
+        too_scarce,
     )
+    problem = samples.problem
     statistics, coefficient, penalty = _test_targets(samples, plan, settings, context)
     if missing := int((~samples.observed).sum()):
         strongest = statistics.log_variance_ratio.argmax(axis=0)
@@ -71,7 +55,11 @@ def _run_on_steps(
         )
         problem = problem.noting(Note("MISSING_VALUES", text))
     columns = edge_columns(problem, statistics, plan.lags, context)
-    columns = {**columns, "coefficient": coefficient, "penalty": penalty}
+    if settings.method in L1_RATIO:
+        columns |= {"coefficient": coefficient, "penalty": penalty}
+    else:
+        text = "Pairwise tests ignore all other variables, so the edges include indirect links."
+        problem = problem.noting(Note("INDIRECT_LINKS", text))
     return Scores(problem, replace(settings, lags=plan.lags), columns)
 
 
@@ -88,19 +76,24 @@ def _test_targets(
     def test_block(block: slice) -> None:
         for position, target in enumerate(problem.targets[block], block.start):
             equation, noise = design.equation(target), None
-            fit = equation.fit(
-                L1_RATIO[settings.method], settings.penalty, settings.textbook, context
-            )
+            fit = None
+            if l1_ratio := L1_RATIO.get(settings.method):
+                fit = equation.fit(l1_ratio, settings.penalty, settings.textbook, context)
+            controls = equation.own if fit is None else fit.support
             if plan.tails is not None:
                 outliers, clipped = (part[plan.rows, target] for part in plan.tails)
                 noise = np.column_stack([clipped, tails.local_size(clipped + outliers)])
-            tests = against_target(equation, fit.support, plan.lags, source_count, noise)
+            tests = against_target(equation, controls, plan.lags, source_count, noise)
             if tests.left.min() <= 100 * EXACT and tests.degrees_of_freedom.min() > 2:
                 raise _redundant(problem, target, tests.log_variance_ratio)
             for name, whole in vars(statistics).items():
                 whole[:, position] = getattr(tests, name)
-            reported = (tests.lag - 1) * source_count + np.arange(source_count)
-            coefficient[:, position], penalty[:, position] = fit.coefficients[reported], fit.penalty
+            if fit is not None:
+                reported = (tests.lag - 1) * source_count + np.arange(source_count)
+                coefficient[:, position], penalty[:, position] = (
+                    fit.coefficients[reported],
+                    fit.penalty,
+                )
 
     context.map("Fitting targets", test_block, blocks(shape[1], _TARGETS_PER_BLOCK))
     f_statistic /= plan.shrinkage[:, None]
