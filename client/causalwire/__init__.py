@@ -18,7 +18,7 @@ from causalwire.errors import (
     Unavailable,
 )
 from causalwire.notes import Note, Progress
-from causalwire.options import DBN, MIIC, Auto, FModel, Granger, Options
+from causalwire.options import DBN, MIIC, Auto, Consensus, FModel, Granger, Options
 from causalwire.version import __version__
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ __all__ = [
     "Cancelled",
     "Categories",
     "Client",
+    "Consensus",
     "Dataset",
     "DeadlineExceeded",
     "Description",

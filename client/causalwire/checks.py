@@ -11,7 +11,7 @@ from causalwire.notes import listing
 Check = Callable[[str, Any], Any]
 
 
-def _refuse(name: str, value: object, expected: str) -> NoReturn:
+def refuse(name: str, value: object, expected: str) -> NoReturn:
     raise InvalidInput(f"{name} must be {expected}, not {reprlib.repr(value)}.", "INVALID_OPTION")
 
 
@@ -22,26 +22,26 @@ def _is_number(value: object, kind: type = Real) -> bool:
 def flag(name: str, value: Any) -> bool:
     # An array would be compared cell by cell.
     if not isinstance(value, Hashable) or value not in {True, False}:
-        _refuse(name, value, "True or False")
+        refuse(name, value, "True or False")
     return bool(value)
 
 
 def fraction(name: str, value: Any) -> float:
     if not (_is_number(value) and 0 < value < 1):
-        _refuse(name, value, "a number above 0 and below 1")
+        refuse(name, value, "a number above 0 and below 1")
     return float(value)
 
 
 def positive_share(name: str, value: Any) -> float:
     if not (_is_number(value) and 0 < value <= 1):
-        _refuse(name, value, "a number above 0 and at most 1")
+        refuse(name, value, "a number above 0 and at most 1")
     return float(value)
 
 
 def number(least: float, most: float) -> Check:
     def check(name: str, value: Any) -> float:
         if not (_is_number(value) and least <= value <= most):
-            _refuse(name, value, f"a number from {least:g} to {most:g}")
+            refuse(name, value, f"a number from {least:g} to {most:g}")
         return float(value)
 
     return check
@@ -49,14 +49,14 @@ def number(least: float, most: float) -> Check:
 
 def positive_number(name: str, value: Any) -> float:
     if not (_is_number(value) and 0 < value < float("inf")):
-        _refuse(name, value, "a finite number above 0")
+        refuse(name, value, "a finite number above 0")
     return float(value)
 
 
 def whole_number(least: int, most: int = 2**31 - 1) -> Check:
     def check(name: str, value: Any) -> int:
         if not (_is_number(value, Integral) and least <= value <= most):
-            _refuse(name, value, f"a whole number from {least:,} to {most:,}")
+            refuse(name, value, f"a whole number from {least:,} to {most:,}")
         return int(value)
 
     return check
@@ -65,7 +65,7 @@ def whole_number(least: int, most: int = 2**31 - 1) -> Check:
 def one_of(choices: Sequence[str]) -> Check:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
-            _refuse(name, value, f"one of {listing(choices)}")
+            refuse(name, value, f"one of {listing(choices)}")
         return str(value)
 
     return check
@@ -74,7 +74,7 @@ def one_of(choices: Sequence[str]) -> Check:
 def column_name(contents: str) -> Check:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or not value:
-            _refuse(name, value, f"the name of the column of the data that holds {contents}")
+            refuse(name, value, f"the name of the column of the data that holds {contents}")
         return str(value)
 
     return check
@@ -86,7 +86,7 @@ def names(name: str, value: Any) -> tuple[str, ...]:
         return (value,)
     given = tuple(map(str, value)) if isinstance(value, Iterable) else ()
     if not given:
-        _refuse(name, value, "a list of at least one variable name")
+        refuse(name, value, "a list of at least one variable name")
     return given
 
 
@@ -101,7 +101,7 @@ def rows_of(row_type: Any, *later_checks: Check) -> Check:
     def check_row(name: str, row: Any) -> Any:
         cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
         if len(cells) != len(columns):
-            _refuse(f"Each entry of {name}", row, f"({', '.join(columns)})")
+            refuse(f"Each entry of {name}", row, f"({', '.join(columns)})")
         source, target, *later = cells
         place = f"In {name}, the value for {source!r} -> {target!r}"
         checked = (check(place, cell) for check, cell in zip(later_checks, later, strict=True))
@@ -114,7 +114,7 @@ def rows_of(row_type: Any, *later_checks: Check) -> Check:
         elif isinstance(value, Mapping) and later_checks:
             value = [(*pair, cell) for pair, cell in value.items()]
         if isinstance(value, str) or not isinstance(value, Iterable):
-            _refuse(name, value, expected)
+            refuse(name, value, expected)
         return tuple(check_row(name, row) for row in value)
 
     return check

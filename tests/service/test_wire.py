@@ -42,6 +42,7 @@ def test_proto_and_python_have_the_same_options(kind, descriptor):
     [
         *(kind() for kind in ENGINES.values()),
         cw.Granger(lags=3, textbook=True),
+        cw.Consensus(["lasso", cw.DBN(lags=2, prior=[("a", "b", 0.5)])]),
         cw.MIIC(orient=False, latent="none", temporal=False, weights="w", contextual=["a", "b"]),
     ],
 )

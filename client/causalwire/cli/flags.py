@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import typer
 
-from causalwire.cli.lists import parse_names, parse_rows
+from causalwire.cli.lists import parse_names, parse_rows, split
+from causalwire.options import Engine
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -45,6 +46,8 @@ class Flag:
             sentences.append(f"One of: {', '.join(self.choices)}.")
         if self._item_kind is str:
             sentences.append("Names between commas, or a file of names.")
+        elif self._item_kind is Engine:
+            sentences.append("Names between commas.")
         elif self._item_kind is not None:
             later = "".join(f":{name}" for name in self._item_kind._fields[2:])
             sentences.append(f"'A->B{later},C->D{later}', or a file of edges.")
@@ -81,13 +84,15 @@ class Flag:
     def parse(self, given: Any, encoding: str) -> Any:
         if self._item_kind is None:
             return given
+        if self._item_kind is Engine:
+            return [name for text in given for name in split(text)]
         if self._item_kind is str:
             return [name for text in given for name in parse_names(text, encoding)]
         return [row for text in given for row in parse_rows(text, self._item_kind, encoding)]
 
     def files(self, given: Any) -> Sequence[str]:
         """The values that may be the paths of inputs."""
-        return given if self._item_kind and given else ()
+        return given if given and self._item_kind not in (None, Engine) else ()
 
 
 def flags_of(settings: type[Any]) -> list[Flag]:

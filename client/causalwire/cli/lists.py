@@ -16,14 +16,14 @@ def _is_file(text: str) -> bool:
     return exists or bool(_LOOKS_LIKE_FILE.fullmatch(text))
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     return [entry.strip() for entry in text.split(",") if entry.strip()]
 
 
 def parse_names(text: str, encoding: str) -> list[str]:
     from causalwire.readers.lists import read_names
 
-    return read_names(text, encoding) if _is_file(text) else _split(text)
+    return read_names(text, encoding) if _is_file(text) else split(text)
 
 
 def parse_rows(text: str, row_type: Any, encoding: str) -> list[tuple[Any, ...]]:
@@ -31,7 +31,7 @@ def parse_rows(text: str, row_type: Any, encoding: str) -> list[tuple[Any, ...]]
     later = dict(list(get_type_hints(row_type).items())[2:])
     if _is_file(text):
         return _rows_from_file(text, later, encoding)
-    return [_row_from_arrow(entry, later) for entry in _split(text)]
+    return [_row_from_arrow(entry, later) for entry in split(text)]
 
 
 def _row_from_arrow(entry: str, later: dict[str, Any]) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from causalwire.errors import InvalidInput
 from causalwire.graph import EDGE_COLUMNS, EDGE_KINDS, Columns, Graph, row_count
 from causalwire.model import Model
 from causalwire.notes import Note
-from causalwire.options import ENGINES, Options, build
+from causalwire.options import ENGINES, Engine, Options, build
 
 FORMAT = "causalwire-graph"
 # Raise this when an older reader would misread a new file, and keep reading every older version.
@@ -25,7 +25,7 @@ def write_document(graph: Graph, file: BinaryIO) -> None:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "causalwire_version": graph.version,
-        "engine": {"name": graph.engine.name, "settings": graph.engine.as_dict()},
+        "engine": _encode_engine(graph.engine),
         "options": graph.options.as_dict(),
         "notes": [{"code": note.code, "text": note} for note in graph.notes],
         "variables": graph.variables,
@@ -69,6 +69,20 @@ def load(path: str | PathLike[str]) -> Graph:
     )
 
 
+def _encode_engine(engine: Engine) -> dict[str, Any]:
+    settings = engine.as_dict()
+    if "engines" in settings:
+        settings["engines"] = [_encode_engine(each) for each in settings["engines"]]
+    return {"name": engine.name, "settings": settings}
+
+
+def _decode_engine(encoded: dict[str, Any]) -> Engine:
+    settings = dict(encoded["settings"])
+    if "engines" in settings:
+        settings["engines"] = [_decode_engine(each) for each in settings["engines"]]
+    return build(ENGINES[encoded["name"]], settings)
+
+
 def _encode_columns(columns: Columns) -> dict[str, Any]:
     return {name: _encode(column) for name, column in columns.items()}
 
@@ -96,7 +110,7 @@ def _graph(document: dict[str, Any]) -> Graph:
         variables,
         columns,
         [Note(note["code"], note["text"]) for note in document["notes"]],
-        build(ENGINES[document["engine"]["name"]], document["engine"]["settings"]),
+        _decode_engine(document["engine"]),
         build(Options, document["options"]),
         document["causalwire_version"],
         _decode_model(document["model"]) if "model" in document else None,

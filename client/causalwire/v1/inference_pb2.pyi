@@ -94,18 +94,20 @@ class SampleChunk(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ..., times: _Optional[_Iterable[float]] = ..., series: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Engine(_message.Message):
-    __slots__ = ("auto", "granger", "dbn", "fmodel", "miic")
+    __slots__ = ("auto", "granger", "dbn", "fmodel", "miic", "consensus")
     AUTO_FIELD_NUMBER: _ClassVar[int]
     GRANGER_FIELD_NUMBER: _ClassVar[int]
     DBN_FIELD_NUMBER: _ClassVar[int]
     FMODEL_FIELD_NUMBER: _ClassVar[int]
     MIIC_FIELD_NUMBER: _ClassVar[int]
+    CONSENSUS_FIELD_NUMBER: _ClassVar[int]
     auto: Auto
     granger: Granger
     dbn: Dbn
     fmodel: FModel
     miic: Miic
-    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ..., miic: _Optional[_Union[Miic, _Mapping]] = ...) -> None: ...
+    consensus: Consensus
+    def __init__(self, auto: _Optional[_Union[Auto, _Mapping]] = ..., granger: _Optional[_Union[Granger, _Mapping]] = ..., dbn: _Optional[_Union[Dbn, _Mapping]] = ..., fmodel: _Optional[_Union[FModel, _Mapping]] = ..., miic: _Optional[_Union[Miic, _Mapping]] = ..., consensus: _Optional[_Union[Consensus, _Mapping]] = ...) -> None: ...
 
 class Auto(_message.Message):
     __slots__ = ("rows",)
@@ -270,6 +272,12 @@ class Miic(_message.Message):
     lag_step: int
     moving_average: int
     def __init__(self, complexity: _Optional[_Union[Miic.Complexity, str]] = ..., effective_samples: _Optional[float] = ..., estimate_effective_samples: bool = ..., weights: _Optional[str] = ..., orient: bool = ..., propagate: bool = ..., latent: _Optional[_Union[Miic.Latent, str]] = ..., orientation_threshold: _Optional[float] = ..., shuffles: _Optional[int] = ..., cut_threshold: _Optional[float] = ..., consistency: _Optional[_Union[Miic.Consistency, str]] = ..., contextual: _Optional[_Iterable[str]] = ..., consequences: _Optional[_Iterable[str]] = ..., discrete: _Optional[_Iterable[str]] = ..., temporal: bool = ..., lags: _Optional[int] = ..., lag_step: _Optional[int] = ..., moving_average: _Optional[int] = ...) -> None: ...
+
+class Consensus(_message.Message):
+    __slots__ = ("engines",)
+    ENGINES_FIELD_NUMBER: _ClassVar[int]
+    engines: _containers.RepeatedCompositeFieldContainer[Engine]
+    def __init__(self, engines: _Optional[_Iterable[_Union[Engine, _Mapping]]] = ...) -> None: ...
 
 class PriorEdge(_message.Message):
     __slots__ = ("source", "target", "probability")

@@ -41,7 +41,9 @@ def write_settings(settings: Engine | Options, message: Message) -> None:
     message.SetInParent()
     for name, value in settings.as_dict().items():
         field = cast(FieldDescriptor, message.DESCRIPTOR.fields_by_name[name])
-        if field.message_type is not None:
+        if field.message_type is pb.Engine.DESCRIPTOR:
+            getattr(message, name).extend(map(encode_engine, value))
+        elif field.message_type is not None:
             rows = getattr(message, name)
             for row in value:
                 rows.add(**row._asdict())
@@ -65,7 +67,9 @@ def read_settings(kind: type[_Settings], message: Message, *, strict: bool) -> _
         )
     given = {}
     for field, value in message.ListFields():
-        if isinstance(value, str | int | float):
+        if field.message_type is pb.Engine.DESCRIPTOR:
+            given[field.name] = [decode_engine(entry, strict=strict) for entry in value]
+        elif isinstance(value, str | int | float):
             given[field.name] = _from_wire(field, value)
         else:
             given[field.name] = [_from_wire(field, entry) for entry in value]

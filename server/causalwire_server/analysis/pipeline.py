@@ -1,23 +1,33 @@
 """The one path from a job to its graph, for a server's workers and for embedded use."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
-from typing import Any
+from typing import get_args
 
 import numpy as np
 
 from causalwire.call import Job
 from causalwire.dataset import Dataset
 from causalwire.graph import Graph
-from causalwire.options import DBN, MIIC, Auto, BayesianEngine, FModel, Granger, Options
+from causalwire.options import (
+    DBN,
+    MIIC,
+    Auto,
+    BayesianEngine,
+    Consensus,
+    Engine,
+    FModel,
+    Granger,
+    GrangerMethod,
+    Options,
+)
+from causalwire_server.analysis import consensus
 from causalwire_server.analysis.auto import choose_engine
 from causalwire_server.analysis.prepare import prepare
+from causalwire_server.analysis.resampling import with_shares
+from causalwire_server.analysis.running import run_engine
 from causalwire_server.analysis.select import to_graph
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.problem import Problem, Scores
-
-_Run = Callable[[Problem, Any, Context], Scores]
 
 
 def analyse(job: Job, context: Context) -> Graph:
@@ -25,7 +35,9 @@ def analyse(job: Job, context: Context) -> Graph:
     if isinstance(engine, Auto):
         engine, note = choose_engine(problem, engine, context)
         problem = problem.noting(note)
-    scores = _runner(engine.name)(problem, engine, context)
+    scores = _run(problem, engine, context)
+    if count := job.options.resamples:
+        scores = with_shares(scores, problem, engine, _run, count, context)
     context.check()
     graph = to_graph(scores, job)
     if isinstance(engine, BayesianEngine) and engine.parameters:
@@ -37,10 +49,10 @@ def analyse(job: Job, context: Context) -> Graph:
     return graph
 
 
-def _runner(name: str) -> _Run:
-    """An engine is the `run` of the package that bears its name, imported when first needed."""
-    run: _Run = import_module(f"causalwire_server.engines.{name}").run
-    return run
+def _run(problem: Problem, engine: Engine, context: Context) -> Scores:
+    if isinstance(engine, Consensus):
+        return consensus.run(problem, engine, context)
+    return run_engine(problem, engine, context)
 
 
 def warm_up() -> None:
@@ -48,8 +60,8 @@ def warm_up() -> None:
     values = np.random.default_rng(0).normal(size=(60, 3))
     values[1:, 1] += 2 * values[:-1, 0]
     values[5, 2] = np.nan
-    engines = [Granger(), Granger(method="lasso"), DBN(), FModel(), MIIC()]
-    engines += [DBN(model="discrete", parameters=True)]
+    engines: list[Engine] = [Granger(method=method) for method in get_args(GrangerMethod)]
+    engines += [DBN(), DBN(model="discrete", parameters=True), FModel(), MIIC(), Consensus()]
     for engine in engines:
         analyse(Job(Dataset(values), engine, Options()), Context())
     for table in (np.sign(values), np.column_stack([values, np.sign(values)])):

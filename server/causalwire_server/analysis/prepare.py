@@ -28,8 +28,9 @@ def prepare(job: Job) -> Problem:
         ends = forbidden.reshape(-1, 2)
         ends = ends[np.isin(ends[:, 0], sources) & np.isin(ends[:, 1], targets)]
         allowed[np.searchsorted(sources, ends[:, 0]), np.searchsorted(targets, ends[:, 1])] = False
-    for option, names in _named_by(job.engine).items():
-        locate(names, position, option)
+    for engine in getattr(job.engine, "engines", None) or [job.engine]:
+        for option, names in _named_by(engine).items():
+            locate(names, position, option)
     if not allowed.any():
         raise InvalidInput(
             "regulators, targets and forbidden leave no pair of different variables to score. "
@@ -60,7 +61,11 @@ def prepare(job: Job) -> Problem:
     in_use[sources] = in_use[targets] = True
     if weights := getattr(job.engine, "weights", None):
         in_use[position[weights]] = False
-    problem = problem.keeping(in_use)
+    return informative(problem.keeping(in_use))
+
+
+def informative(problem: Problem) -> Problem:
+    """The problem without its empty and constant variables."""
     empty = np.isnan(np.fmax.reduce(problem.values))
     problem = problem.setting_aside(empty, "EMPTY_VARIABLE", "empty, with every value missing")
     return problem.setting_aside(is_constant(problem.values), "CONSTANT_VARIABLE", "constant")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from causalwire.call import Job
 from causalwire.graph import DIRECTED, EDGE_COLUMNS, Columns, Graph
 from causalwire.notes import Note
-from causalwire.options import MIIC
+from causalwire.options import MIIC, Consensus
 from causalwire_server.engines.problem import Flags, Indices, Scores
 
 _CANDIDATES_NAMED = 3
@@ -74,12 +74,11 @@ def _why_empty(scores: Scores) -> Note:
             *_best_first(scores, problem.allowed, _CANDIDATES_NAMED), strict=True
         )
     )
-    by_own_rule = isinstance(scores.engine, MIIC) and not scores.engine.temporal
-    bar = (
-        "to outweigh its complexity"
-        if by_own_rule
-        else f"for a false discovery rate of {problem.fdr:g}"
-    )
+    bar = f"for a false discovery rate of {problem.fdr:g}"
+    if isinstance(scores.engine, Consensus):
+        bar = "for a majority of the engines"
+    elif isinstance(scores.engine, MIIC) and not scores.engine.temporal:
+        bar = "to outweigh its complexity"
     return Note(
         "NO_EDGES",
         f"No edge is selected: the evidence is too weak {bar}. The best candidates are "

@@ -1,0 +1,42 @@
+"""How an option is declared, and how settings are built from their options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from causalwire import checks
+from causalwire.errors import InvalidInput
+from causalwire.notes import listing
+
+_Value = TypeVar("_Value")
+
+
+def option(default: _Value, check: checks.Check, help: str) -> _Value:
+    """Declare an option. One whose default is None may be left at None."""
+    return field(default=default, metadata={"check": check, "help": help})
+
+
+@dataclass(frozen=True)
+class _Settings:
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            if value is not None or declared.default is not None:
+                plain = declared.metadata["check"](declared.name, value)
+                object.__setattr__(self, declared.name, plain)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The options by name, without those left at None."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def build(settings: type[_Value], given: Mapping[str, Any]) -> _Value:
+    """Make an engine or `Options` from values by name. None stands for the default."""
+    known = [declared.name for declared in fields(settings)]  # type: ignore[arg-type]
+    if unknown := [name for name in given if name not in known]:
+        raise InvalidInput(
+            f"{settings.__name__} has no option {listing(unknown)}. "
+            f"It takes {listing(known, most=30) or 'none'}.",
+            "INVALID_OPTION",
+        )
+    return settings(**{name: value for name, value in given.items() if value is not None})
