@@ -124,6 +124,11 @@ def test_measurement_noise_is_told_from_decay():
     assert graph.edges.empty
 
 
+def test_oscillation_and_missing_parents_do_not_pass_for_measurement_noise():
+    runs = [cw.simulate("random-coefficient", steps=900, seed=seed)[0] for seed in range(100, 112)]
+    assert not any(cw.infer(data, cw.DBN(model="linear")).engine.measurement_noise for data in runs)
+
+
 def test_uneven_times_and_holes():
     rng = np.random.default_rng(0)
     fine = coefficients_of([(0, 0, 1, 0.95), (0, 1, 1, 0.15), (1, 1, 1, 0.9), (2, 2, 1, 0.95)])

@@ -1,7 +1,6 @@
 """Each engine's options."""
 
 # `option` returns a dataclass field.
-# ruff: noqa: RUF009
 
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal, NamedTuple, get_args

@@ -1,5 +1,6 @@
 """The continuous model: each target's filter, driven by features of its parents."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -59,6 +60,11 @@ class ContinuousModel:
 
         self.dynamics = Dynamics.fit(samples, self._inputs, settings, context)
         self._levels = self.dynamics.smoothed(samples.values, self._inputs)
+        if self.dynamics.is_noisy and not (settings.measurement_noise or samples.is_abundance):
+            # Missing parents look like noise, and smoothed ones would go on doing so. So the first
+            # round looks for parents as if there were none.
+            exact = replace(settings, measurement_noise=False)
+            self.dynamics = Dynamics.fit(samples, self._inputs, exact, context)
         # From models without parents, so that outliers that coincide cannot excuse each other.
         residuals = np.array([self._own_residuals(variable) for variable in problem.targets])
         self._row_weights = row_weights(residuals, samples.timeline.series)

@@ -14,6 +14,8 @@ from causalwire_server.engines.dbn.survey import evenly_spaced
 from causalwire_server.engines.problem import Floats
 
 _MEMORIES = (0.02, 0.15, 0.3, 0.45, 0.6, 0.72, 0.82, 0.9, 0.96, 1.0)
+# No decay has these, but a system that moves in steps can. Without them it would pass for noisy.
+_OSCILLATING_MEMORIES = (-0.9, -0.6, -0.3, 1.3, 1.6)
 _ERROR_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95)
 # For the constant, and then for each input.
 _RIDGES = np.array([0.01, 0.1, 0.1])
@@ -39,6 +41,9 @@ class Dynamics:
     def fit(cls, samples: Samples, inputs: Floats, settings: DBN, context: Context) -> Self:
         """`inputs` has shape (variables, rows, 3)."""
         grid, intervals = _grid(settings), samples.intervals
+        is_stepwise = not samples.is_abundance and np.isin(intervals, (0, 1)).all()
+        if is_stepwise and settings.decay is None and not settings.measurement_noise:
+            grid = np.vstack([grid, [(memory, 0) for memory in _OSCILLATING_MEMORIES]])
         evidence = _log_evidence(samples.values, inputs, intervals, grid, context)
         posterior, total = _pooled(evidence)
         if settings.measurement_noise is None:
