@@ -20,6 +20,7 @@ from causalwire_server.engines.trends import Trends
 _DISTORTION_TO_SHRINK, _DISTORTION_TO_PAD = 0.02, 0.1
 _SHRINKAGE_PER_DISTORTION = 1.5
 _MEMORY_LEFT_BY_PADDING = 0.5
+_SHRINKAGE_FOR_LOUD_CURVES = 1.3
 _MIN_DEGREES_OF_FREEDOM = 2
 
 
@@ -113,6 +114,12 @@ def make_plan(samples: Samples, settings: Granger, context: Context) -> Plan:
             names = problem.listing(problem.sources[treated])
             text = f"The persistence of {names} could make false edges, so {remedy}."
             notes.append(Note("PERSISTENCE", text))
+
+    if curved and heavy:
+        # A source's curves all single out the same loud rows, which their separate variances miss.
+        shrinkage = shrinkage * _SHRINKAGE_FOR_LOUD_CURVES
+        text = f"For uneven noise, F statistics were divided by {_SHRINKAGE_FOR_LOUD_CURVES}."
+        notes.append(Note("HEAVY_TAILS", text))
 
     drift = None
     # A straight line is removed on slight evidence, while a curve is a sign of wandering.
