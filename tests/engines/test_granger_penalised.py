@@ -74,7 +74,8 @@ def test_few_edges_are_false_on_short_series(penalty):
 
 
 def test_unrelated_series_seldom_give_an_edge():
-    runs = [make(np.random.default_rng(seed)) for make in UNRELATED.values() for seed in range(3)]
+    rng = np.random.default_rng(0)
+    runs = [make(rng) for make in UNRELATED.values() for _ in range(10)]
     assert np.mean([not cw.infer(data, LASSO).edges.empty for data in runs]) <= 0.1
 
 

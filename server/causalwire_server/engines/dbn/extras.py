@@ -45,6 +45,7 @@ class Extras:
         counts += [curved * (SHAPE_COUNT - 1), *[1] * len(self._own_lags)]
         self._kinds = np.arange(len(counts)).repeat(counts)
         self.ridges = np.where(self._kinds < _Kind.OWN_CURVE, _FORCE_RIDGE, _OWN_RIDGE)
+        self.is_own_lag = self._kinds >= _Kind.OWN_SECOND_LAG
         self.log_odds = np.full(len(self._kinds), logit(_FIRST_RATE))
 
     def of(self, level: Floats) -> Floats:

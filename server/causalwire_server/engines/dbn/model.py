@@ -183,6 +183,10 @@ class ContinuousModel:
         likely = np.flatnonzero(posterior.probability > _LIKELY)
         coefficients = posterior.probability * posterior.effect
         of_parents, of_extras = np.split(likely, [np.searchsorted(likely, self._slopes.size)])
+        # A positive older lag is how an exact model imitates measurement noise. Left in, it would
+        # hide that noise from the filter.
+        imitates = self._extras.is_own_lag & (coefficients[self._slopes.size :] > 0)
+        of_extras = of_extras[~imitates[of_extras - self._slopes.size]]
         inputs = self._inputs[self._problem.targets[target]]
         inputs[:, 1] = extras[:, of_extras - self._slopes.size] @ coefficients[of_extras]
         inputs[:, 2] = self._features[:, of_parents] @ coefficients[of_parents]
