@@ -28,7 +28,8 @@ from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import numbers_only
 from causalwire_server.engines.twins import refuse_lagged_copies
 
-_TARGETS_PER_BLOCK = 16
+# Smaller blocks spend their time in Python, where threads only get in each other's way.
+_CELLS_PER_BLOCK, _FEWEST_TARGETS_PER_BLOCK = 2**23, 8
 
 
 def run(problem: Problem, settings: Granger, context: Context) -> Scores:
@@ -75,6 +76,7 @@ def _test_targets(
 
     def test_block(block: slice) -> None:
         for position, target in enumerate(problem.targets[block], block.start):
+            context.check()
             equation, noise = design.equation(target), None
             fit = None
             if l1_ratio := L1_RATIO.get(settings.method):
@@ -95,7 +97,8 @@ def _test_targets(
                     fit.penalty,
                 )
 
-    context.map("Fitting targets", test_block, blocks(shape[1], _TARGETS_PER_BLOCK))
+    size = max(_FEWEST_TARGETS_PER_BLOCK, _CELLS_PER_BLOCK // (source_count * len(plan.rows)))
+    context.map("Fitting targets", test_block, blocks(shape[1], size))
     f_statistic /= plan.shrinkage[:, None]
     if plan.drift is not None:
         of_sources, of_targets = plan.drift[:, problem.sources], plan.drift[:, problem.targets]

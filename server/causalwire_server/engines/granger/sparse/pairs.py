@@ -39,6 +39,8 @@ def against_target(
     by_source = by_lag[::-1].transpose(1, 0, 2)
     result = _given(equation, support, by_source, lags, noise)
 
+    if support is equation.own:
+        return result
     picks = np.setdiff1d(support, equation.own)
     # A pick stands aside for its own source's test, and for that of any exact copy.
     same = np.abs(equation.correlations(picks)[:, : lags * source_count]) > 1 - 1e-9
@@ -63,14 +65,16 @@ def _given(
         rest: Floats = flat - (flat @ basis.T) @ basis
         return rest.reshape(vectors.shape)
 
-    news = net(by_source)
-    gram = np.einsum("sar,sbr->sab", news, news) + _RIDGE * np.eye(news.shape[1])
+    # The sources' products net of the controls, without forming their residuals row by row.
+    overlap = (by_source.transpose(1, 0, 2) @ basis.T).transpose(1, 0, 2)
+    gram = np.einsum("sar,sbr->sab", by_source, by_source) - overlap @ overlap.transpose(0, 2, 1)
+    gram += _RIDGE * np.eye(gram.shape[1])
     whitening = np.linalg.inv(np.linalg.cholesky(gram))
 
     def regress(response: Floats) -> tuple[Floats, Floats]:
         """The tested lags' independent effects, shape (sources, lags), and what is left."""
         rest = net(response)
-        effects = np.einsum("sab,sb->sa", whitening, news @ rest)
+        effects = np.einsum("sab,sb->sa", whitening, (by_source.transpose(1, 0, 2) @ rest).T)
         return effects[:, -lags:], np.maximum(rest @ rest - (effects**2).sum(axis=1), EXACT)
 
     effects, left = regress(equation.response)
@@ -78,7 +82,7 @@ def _given(
     mean_gain = gains.mean(axis=1)
     if noise is not None and equation.outliers is not None:
         # As in the conditional test, an edge must pass with the outliers and without them.
-        row_weights = ((whitening[:, -lags:] @ news) ** 2).reshape(-1, len(noise)).T
+        row_weights = ((whitening[:, -lags:] @ net(by_source)) ** 2).reshape(-1, len(noise)).T
         uneven, loud = tails.variance_inflation(row_weights, noise).T.reshape(2, -1, lags)
         clipped, clipped_left = regress(equation.response - equation.outliers)
         clipped_gain = (clipped**2 / uneven).mean(axis=1) / clipped_left
@@ -87,7 +91,7 @@ def _given(
     tested = whitening[:, -lags:, -lags:]
     coefficients = np.einsum("sab,sa->sb", tested, effects)
     strongest = (coefficients**2 / (tested**2).sum(axis=1)).argmax(axis=1)
-    added = np.maximum(by_source.any(axis=2).sum(axis=1), lags)
+    added = lags + (by_source[:, : by_source.shape[1] - lags].any(axis=2)).sum(axis=1)
     freedom = np.maximum(equation.freedom - len(basis) - added, 1)
     # A control picked as the best of many columns takes up more noise than one fixed beforehand.
     search = (len(controls) - len(equation.own)) * np.log(len(equation.columns))
