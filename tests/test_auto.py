@@ -81,6 +81,11 @@ def test_correlated_rows_without_a_time_axis_raise_the_question(order):
     assert cw.infer(frame, cw.Auto(rows="samples")).engine.name == "miic"
 
 
+def test_a_few_rows_without_a_time_axis_are_not_guessed_at():
+    with pytest.raises(cw.InvalidInput, match="Too few points"):
+        cw.infer(table(np.random.default_rng(0).normal(size=(3, 5))))
+
+
 def test_an_array_is_a_time_series_on_a_server_too(server_address):
     values = np.random.default_rng(0).normal(size=(200, 3))
     with cw.Client(server_address) as client:

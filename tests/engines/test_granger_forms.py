@@ -43,6 +43,11 @@ def test_kernel_recovers_the_nonlinear_toy_model():
     assert sum(edges == truth for edges, truth in found) >= 6
 
 
+def test_kernel_says_how_many_rows_it_needs():
+    with pytest.raises(cw.InvalidInput, match="at least 243"):
+        cw.infer(np.random.default_rng(0).normal(size=(40, 60)), KERNEL)
+
+
 def test_kernel_finds_lines_with_their_sign_and_bells_with_their_lag():
     values = np.random.default_rng(0).normal(size=(800, 4))
     values[:, 3] = values[:, 3] > 0

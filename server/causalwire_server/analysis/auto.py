@@ -13,7 +13,7 @@ from causalwire_server.engines.lagging import starts_of
 from causalwire_server.engines.problem import Problem
 from causalwire_server.engines.scaling import is_categorical
 
-_LONGEST_SHORT_SERIES = 50
+_FEWEST_ROWS_TO_TELL, _LONGEST_SHORT_SERIES = 20, 50
 # Granger tests spend degrees of freedom on every source. That matters less once rows are many.
 _ROWS_PER_SOURCE, _ROWS_PER_SOURCE_IN_LONG_DATA, _LONG_DATA = 5, 2.5, 1000
 # Beyond this many pairs x rows, the DBN takes minutes where kernel Granger takes seconds.
@@ -55,6 +55,13 @@ def _rows_are_samples(problem: Problem, settings: Auto) -> bool:
         return settings.rows == "samples"
     if problem.times is not None or problem.series[-1] > problem.series[0]:
         return False
+    if len(problem.values) < _FEWEST_ROWS_TO_TELL:
+        raise InvalidInput(
+            f"Too few points: the table has no time column, and {len(problem.values)} rows cannot "
+            "show whether they are a time series. Add rows or a time column, or say which with "
+            "rows='steps' or rows='samples' (--rows).",
+            "TOO_FEW_POINTS",
+        )
     if rows_are_correlated(problem):
         raise InvalidInput(
             "The table has no time column, yet successive rows are correlated. Is it a time "

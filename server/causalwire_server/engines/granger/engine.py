@@ -7,6 +7,7 @@ import numpy as np
 from causalwire.notes import Note, counted
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.curves import RADIAL_COUNT
 from causalwire_server.engines.granger import bootstrap, diagnostics, spectral
 from causalwire_server.engines.granger.autoregression import fit_autoregression, require_narrow
 from causalwire_server.engines.granger.columns import edge_columns
@@ -27,7 +28,8 @@ from causalwire_server.engines.twins import refuse_lagged_copies
 def run(problem: Problem, settings: Granger, context: Context) -> Scores:
     problem, timeline = in_even_steps(numbers_only(problem))
     lags = settings.lags or 1
-    require_points(problem, lags, len(timeline.rows(lags)), lags * len(problem.sources) + 1)
+    terms = lags * (1 + RADIAL_COUNT * (settings.method == "kernel"))
+    require_points(problem, lags, len(timeline.rows(lags)), terms * len(problem.sources) + 1)
     samples, plan = testable(
         problem,
         timeline,
