@@ -54,7 +54,8 @@ class Call:
 
     def finish(self, graph: Graph) -> Graph:
         """Put the notes on how the data were read, which only the caller knows, first."""
-        return replace(graph, notes=[*self.job.dataset.notes, *graph.notes])
+        dataset = self.job.dataset
+        return replace(graph, notes=[*dataset.notes, *graph.notes], datasets=(dataset,))
 
 
 def _print_progress(progress: Progress) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from causalwire.dataset import Dataset
 from causalwire.errors import InvalidInput
 from causalwire.model import Model
 from causalwire.notes import Note, counted, listing
@@ -56,6 +57,8 @@ class Graph:
         version: The version of causalwire that computed the graph.
         model: The fitted parameters, if the engine was given `parameters=True`.
         tables: The engine's further outputs by name, as they travel. Most callers want `table`.
+        datasets: The caller's data, for the time courses in a report: one, or the two conditions
+            of a comparison. They are not saved, so a loaded graph has none.
     """
 
     variables: tuple[str, ...]
@@ -66,6 +69,7 @@ class Graph:
     version: str = __version__
     model: Model | None = None
     tables: dict[str, Columns] = field(default_factory=dict)
+    datasets: tuple[Dataset, ...] = ()
 
     @cached_property
     def edges(self) -> "pd.DataFrame":
