@@ -8,7 +8,8 @@ import typer
 
 import causalwire as cw
 from causalwire.cli.engines import choose_engine, engine_parameters
-from causalwire.cli.flags import Encoding, flags_of, given_values, with_flags
+from causalwire.cli.flags import flags_of, given_values, with_flags
+from causalwire.cli.inputs import engine_flags, input_parameters, input_side_files, read_inputs
 from causalwire.cli.outputs import Outputs
 from causalwire.cli.terminal import print_table, progress_display, say, say_notes
 from causalwire.options import ENGINES, Options, build
@@ -20,12 +21,19 @@ _MOST_ROWS_SHOWN = 50
 
 
 @with_flags(
-    [*(flag.parameter("Edges") for flag in flags_of(Options)), *engine_parameters(without="levels")]
+    [
+        *input_parameters(),
+        *(flag.parameter("Edges") for flag in flags_of(Options)),
+        *engine_parameters(without="levels"),
+    ]
 )
 def infer(
     data: Annotated[
         list[Path],
-        typer.Argument(metavar="DATA", help="CSV or TSV files. Several are several series."),
+        typer.Argument(
+            metavar="DATA",
+            help="CSV, TSV, Excel, Parquet or .h5ad files. Several are several series.",
+        ),
     ],
     output: Annotated[
         list[Path] | None,
@@ -51,33 +59,14 @@ def infer(
         str | None,
         typer.Option(metavar="ADDRESS", help="Run on the server at HOST:PORT instead of here."),
     ] = None,
-    time: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The time column. Default: found by its name."),
-    ] = None,
-    series: Annotated[
-        str | None,
-        typer.Option(
-            metavar="COLUMN", help="The column that tells series apart. Default: found by its name."
-        ),
-    ] = None,
-    levels: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FILE|N",
-            help="A file that orders the levels of categories. (dbn, fmodel) A number is how many "
-            "levels a discrete model cuts numbers into.",
-        ),
-    ] = None,
-    encoding: Encoding = "utf-8",
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Give up after so long.")
     ] = None,
     **flags: Any,
 ) -> None:
     """Infer a causal graph from time series or independent samples."""
-    flags["levels"], levels_file = _count_and_file(levels or [])
-    settings = choose_engine(engine, flags, encoding)
+    encoding = flags["encoding"]
+    settings = choose_engine(engine, engine_flags(flags), encoding)
     options = build(Options, given_values(Options, flags, encoding)).as_dict()
     side_files = [
         Path(file)
@@ -86,9 +75,9 @@ def infer(
         for file in flag.files(flags[flag.name])
     ]
     outputs = Outputs(output or [], table or [])
-    outputs.check([*data, *side_files, *filter(None, [levels_file])])
+    outputs.check([*data, *side_files, *input_side_files(flags)])
 
-    dataset = cw.read(data, time, series, encoding, levels=levels_file)
+    dataset = read_inputs(data, flags)
     say(f"Read {dataset}.")
     with progress_display() as progress:
         options |= {"timeout": timeout, "progress": progress}
@@ -104,17 +93,6 @@ def infer(
         _show(graph)
     else:
         _pipe(graph)
-
-
-def _count_and_file(levels: list[str]) -> tuple[int | None, Path | None]:
-    """`levels` is an option of the reader and of some engines, so one flag serves both."""
-    count = file = None
-    for text in levels:
-        if text.removeprefix("-").isdecimal():
-            count = int(text)
-        else:
-            file = Path(text)
-    return count, file
 
 
 def _show(graph: "Graph") -> None:

@@ -1,5 +1,6 @@
-"""Side files: lists of names, of edges and of levels. Every name stays text, even NA or 007."""
+"""Side files: lists of names, edges, levels and positions. Names stay text, even NA or 007."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import dropwhile
@@ -94,6 +95,48 @@ def read_levels(path: FilePath, encoding: str = "utf-8") -> tuple[dict[str, list
     others = header[1:column] + header[column + 1 :]
     text = f"Only the order of levels is read from the file of levels, and not {listing(others)}."
     return orders, [Note("COLUMN_IGNORED", text)] if others else []
+
+
+def read_positions(path: FilePath, encoding: str = "utf-8") -> dict[str, tuple[float, float]]:
+    """Read a name, an x and a y from each line. A header may put them in another order."""
+    with located(path):
+        rows = list(_filled_records(path, encoding, spaces_split=True))
+        if rows and all(_coordinate(cell) is None for cell in rows[0].cells):
+            header = [cell.strip().lower() for cell in rows.pop(0).cells]
+            if rows and len(rows[0].cells) == len(header) + 1:
+                # R leaves out the header cell above its row names.
+                header.insert(0, "")
+        else:
+            header = []
+        x, y = (header.index("x"), header.index("y")) if {"x", "y"} <= set(header) else (1, 2)
+        others = [column for column in range(max(len(header), 3)) if column not in (x, y)]
+        label = next((column for column in others if header[column : column + 1] != [""]), 0)
+        positions: dict[str, tuple[float, float]] = {}
+        for row in rows:
+            cells = [*row.cells, *[""] * (max(label, x, y) + 1 - len(row.cells))]
+            name = restore(cells[label].strip())
+            across, up = _coordinate(cells[x]), _coordinate(cells[y])
+            if not name or across is None or up is None:
+                raise InvalidInput(
+                    f"Line {row.line} is not a name, an x and a y. Write it as GAL4,1.5,2.",
+                    "MALFORMED_FILE",
+                )
+            if name in positions:
+                raise InvalidInput(
+                    f"Line {row.line} repeats {name!r}. Give each variable once.", "DUPLICATE_NAME"
+                )
+            positions[name] = (across, up)
+        if not positions:
+            raise InvalidInput(
+                "The file has no positions. Give a name, an x and a y on each line.",
+                "MALFORMED_FILE",
+            )
+        return positions
+
+
+def _coordinate(cell: str) -> float | None:
+    number = as_number(cell.replace(",", "."))
+    return number if number is not None and math.isfinite(number) else None
 
 
 def edge_values(column: "pd.Series[str]") -> list[float]:
