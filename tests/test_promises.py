@@ -46,8 +46,8 @@ def test_the_number_of_threads_does_not_matter(engine):
     # Enough targets for several blocks of Granger tests, but few sources for the samplers.
     regulators = None if engine == cw.Granger() else ["x0", "x1", "x2"]
     job = Call.of(
-        values[: 100 if regulators else None], engine, {"top": 500, "regulators": regulators}
-    ).job
+        [values[: 100 if regulators else None]], engine, {"top": 500, "regulators": regulators}
+    ).jobs[0]
     one, three = (analyse(job, Context(lambda count=count: count)) for count in (1, 3))
     pd.testing.assert_frame_equal(one.edges, three.edges, check_exact=True)
 

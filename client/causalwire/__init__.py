@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from causalwire import aio
     from causalwire.client import Client
     from causalwire.dataset import Categories, Dataset
-    from causalwire.embedded import infer
+    from causalwire.embedded import compare, infer
     from causalwire.graph import Graph
     from causalwire.model import Model
     from causalwire.readers import read
@@ -42,6 +42,7 @@ else:
         "Graph": "graph",
         "Model": "model",
         "Scores": "scoring",
+        "compare": "embedded",
         "infer": "embedded",
         "read": "readers",
         "score": "scoring",
@@ -85,6 +86,7 @@ __all__ = [
     "Unavailable",
     "__version__",
     "aio",
+    "compare",
     "infer",
     "read",
     "score",

@@ -48,12 +48,24 @@ class Client:
     ) -> Graph:
         """Infer a causal graph on the server, as `causalwire.Client.infer` does."""
         # Checking a large table, or joining a large answer, would stall the caller's loop.
-        call = await asyncio.to_thread(RemoteCall, self.address, data, engine, options)
+        call = await asyncio.to_thread(RemoteCall, self.address, [data], engine, options)
         if call.is_unary:
             with unless_too_large():
                 await _replaying(call.replay, lambda: self._infer_once(call))
                 return call.graph()
-        await _replaying(call.replay, lambda: self._infer_streaming(call))
+        await _replaying(call.replay, lambda: _stream(self._stub.Infer, call))
+        return await asyncio.to_thread(call.graph)
+
+    async def compare(
+        self,
+        first: object,
+        second: object,
+        engine: Engine | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Graph:
+        """Compare two conditions on the server, as `causalwire.Client.compare` does."""
+        call = await asyncio.to_thread(RemoteCall, self.address, [first, second], engine, options)
+        await _replaying(call.replay, lambda: _stream(self._stub.Compare, call))
         return await asyncio.to_thread(call.graph)
 
     async def describe(self, *, timeout: float | None = None) -> Description:
@@ -79,20 +91,21 @@ class Client:
     async def _infer_once(self, call: RemoteCall) -> None:
         call.take_unary(await _unary(self._stub.InferOnce, call.unary_request(), call.replay))
 
-    async def _infer_streaming(self, call: RemoteCall) -> None:
-        stream = self._stub.Infer(call.start_stream(), timeout=call.replay.seconds_left)
-        # A thread of its own, since long calls would use up the loop's shared ones.
-        reader, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
-        try:
-            while (response := await loop.run_in_executor(reader, next, stream, None)) is not None:
-                if progress := call.take(response):
-                    reported = call.on_progress(progress)
-                    if inspect.isawaitable(reported):
-                        await reported
-        finally:
-            # Frees the server's cores after a cancelled task or an error in the callback.
-            stream.cancel()
-            reader.shutdown(wait=False)
+
+async def _stream(method: Any, call: RemoteCall) -> None:
+    stream = method(call.start_stream(), timeout=call.replay.seconds_left)
+    # A thread of its own, since long calls would use up the loop's shared ones.
+    reader, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
+    try:
+        while (response := await loop.run_in_executor(reader, next, stream, None)) is not None:
+            if progress := call.take(response):
+                reported = call.on_progress(progress)
+                if inspect.isawaitable(reported):
+                    await reported
+    finally:
+        # Frees the server's cores after a cancelled task or an error in the callback.
+        stream.cancel()
+        reader.shutdown(wait=False)
 
 
 async def _unary(method: Any, request: object, replay: Replay) -> Any:

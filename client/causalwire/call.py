@@ -1,7 +1,7 @@
-"""One call of `infer`, checked the same way whether it runs embedded or on a server."""
+"""One call of `infer` or `compare`, checked the same way whether it runs embedded or on a server."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from causalwire import checks
 from causalwire.dataset import Dataset
 from causalwire.errors import InvalidInput
 from causalwire.graph import Graph
-from causalwire.notes import Progress
+from causalwire.notes import Note, Progress
 from causalwire.options import Auto, CallOptions, Engine, Options, build
 
 
@@ -24,15 +24,15 @@ class Job:
 
 @dataclass(frozen=True)
 class Call:
-    """A job, with what stays on the caller's side."""
+    """One job, or two to compare, with what stays on the caller's side."""
 
-    job: Job
+    jobs: tuple[Job, ...]
     timeout: float | None
     on_progress: Callable[[Progress], object]
 
     @classmethod
-    def of(cls, data: object, engine: Engine | None, keywords: CallOptions) -> Self:
-        """Check the arguments of an `infer`."""
+    def of(cls, tables: Sequence[object], engine: Engine | None, keywords: CallOptions) -> Self:
+        """Check the arguments of an `infer`, which has one table, or of a `compare`."""
         given: dict[str, Any] = dict(keywords)
         timeout, progress = given.pop("timeout", None), given.pop("progress", None)
         if timeout is not None:
@@ -47,15 +47,25 @@ class Call:
                 "INVALID_OPTION",
             )
         options = build(Options, given)
-        dataset = data if isinstance(data, Dataset) else Dataset(data)
-        if dataset.from_array and engine == Auto():
+        datasets = [data if isinstance(data, Dataset) else Dataset(data) for data in tables]
+        if engine == Auto() and all(dataset.from_array for dataset in datasets):
             engine = Auto(rows="steps")
-        return cls(Job(dataset, engine, options), timeout, progress)
+        return cls(tuple(Job(each, engine, options) for each in datasets), timeout, progress)
 
     def finish(self, graph: Graph) -> Graph:
-        """Put the notes on how the data were read, which only the caller knows, first."""
-        dataset = self.job.dataset
-        return replace(graph, notes=[*dataset.notes, *graph.notes], datasets=(dataset,))
+        """Add what only the caller knows: the data, and the notes on how they were read."""
+        datasets = tuple(job.dataset for job in self.jobs)
+        return replace(with_reading_notes(graph, self.jobs), datasets=datasets)
+
+
+def with_reading_notes(graph: Graph, jobs: Sequence[Job]) -> Graph:
+    prefixes = [""] if len(jobs) == 1 else ["First condition: ", "Second condition: "]
+    notes = [
+        Note(note.code, prefix + note)
+        for prefix, job in zip(prefixes, jobs, strict=True)
+        for note in job.dataset.notes
+    ]
+    return replace(graph, notes=[*notes, *graph.notes]) if notes else graph
 
 
 def _print_progress(progress: Progress) -> None:

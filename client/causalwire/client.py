@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 import grpc
 
@@ -52,12 +52,24 @@ class Client:
             DeadlineExceeded: The timeout ran out.
             Unavailable: No server answered.
         """
-        call = RemoteCall(self.address, data, engine, options)
+        call = RemoteCall(self.address, [data], engine, options)
         if call.is_unary:
             with unless_too_large():
                 _replaying(call.replay, lambda: self._infer_once(call))
                 return call.graph()
-        _replaying(call.replay, lambda: self._infer_streaming(call))
+        _replaying(call.replay, lambda: _stream(self._stub.Infer, call))
+        return call.graph()
+
+    def compare(
+        self,
+        first: object,
+        second: object,
+        engine: Engine | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Graph:
+        """Compare two conditions on the server, as `causalwire.compare` does here."""
+        call = RemoteCall(self.address, [first, second], engine, options)
+        _replaying(call.replay, lambda: _stream(self._stub.Compare, call))
         return call.graph()
 
     def describe(self, *, timeout: float | None = None) -> Description:
@@ -84,15 +96,16 @@ class Client:
         request = call.unary_request()
         call.take_unary(self._stub.InferOnce(request, timeout=call.replay.seconds_left))
 
-    def _infer_streaming(self, call: RemoteCall) -> None:
-        stream = self._stub.Infer(call.start_stream(), timeout=call.replay.seconds_left)
-        try:
-            for response in stream:
-                if progress := call.take(response):
-                    call.on_progress(progress)
-        finally:
-            # Frees the server's cores after Ctrl-C or an error in the callback.
-            stream.cancel()
+
+def _stream(method: Any, call: RemoteCall) -> None:
+    stream = method(call.start_stream(), timeout=call.replay.seconds_left)
+    try:
+        for response in stream:
+            if progress := call.take(response):
+                call.on_progress(progress)
+    finally:
+        # Frees the server's cores after Ctrl-C or an error in the callback.
+        stream.cancel()
 
 
 def _replaying(replay: Replay, attempt: Callable[[], _Result]) -> _Result:

@@ -23,10 +23,24 @@ def infer(data: object, engine: Engine | None = None, **options: Unpack[CallOpti
         InvalidInput: The data or the options cannot be analysed.
         DeadlineExceeded: The timeout ran out.
     """
+    return _run(Call.of([data], engine, options))
+
+
+def compare(
+    first: object, second: object, engine: Engine | None = None, **options: Unpack[CallOptions]
+) -> Graph:
+    """Test which edges are gained, lost or changed from one condition to another.
+
+    Each row of the result is a change, and its confidence is that of the difference. The other
+    arguments and the errors are those of `infer`.
+    """
+    return _run(Call.of([first, second], engine, options))
+
+
+def _run(call: Call) -> Graph:
     _require_server_package()
     from causalwire_server.analysis.local import analyse_here
 
-    call = Call.of(data, engine, options)
     return call.finish(analyse_here(call))
 
 

@@ -1,6 +1,6 @@
 """The result of an analysis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from causalwire.dataset import Dataset
 from causalwire.errors import InvalidInput
+from causalwire.extras import require
 from causalwire.model import Model
 from causalwire.notes import Note, counted, listing
 from causalwire.options import Engine, Options
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Columns = dict[str, NDArray[Any]]
+# Where to draw some of the variables, as x and y, with y pointing up.
+Positions = Mapping[str, tuple[float, float]]
 
 # The columns that every engine gives, in order. Engines add their own after them.
 EDGE_COLUMNS: dict[str, type[np.generic]] = {
@@ -142,11 +145,41 @@ class Graph:
             )
         return self.model
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def to_networkx(self) -> Any:
+        """A `DiGraph` of every variable, with an edge and its columns for each row of `edges`."""
+        from causalwire.export.networks import to_networkx
+
+        return to_networkx(self)
+
+    def adjacency(self, value: str = "weight") -> "pd.DataFrame":
+        """One column of `edges` as a matrix, with sources as rows and targets as columns.
+
+        Pairs that are not in `edges` hold 0. An edge that is not directed fills both its cells.
+        """
+        from causalwire.export.matrices import adjacency
+
+        return adjacency(self, value)
+
+    def to_scenic(self) -> "pd.DataFrame":
+        """The columns `TF`, `target` and `importance`, which pySCENIC calls adjacencies."""
+        from causalwire.export.matrices import regulations
+
+        return regulations(self)
+
+    def plot(
+        self, ax: Any = None, *, positions: Positions | None = None, top: int | None = None
+    ) -> Any:
+        """Draw the network, or its `top` best edges, on matplotlib axes, and return those."""
+        require("matplotlib")
+        from causalwire.drawing.figure import plot
+
+        return plot(self, ax, positions=positions, top=top)
+
+    def save(self, path: str | PathLike[str], *, positions: Positions | None = None) -> None:
         """Write the graph, whole or not at all, in the format that the extension names."""
         from causalwire import export
 
-        export.save(self, path)
+        export.save(self, path, positions)
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Graph":
@@ -160,3 +193,8 @@ class Graph:
         return (
             f"<Graph by {self.engine.name}: {', '.join(counted(n, k) for k, n in counts.items())}>"
         )
+
+    def _repr_html_(self) -> str:
+        from causalwire.report.notebook import html_summary
+
+        return html_summary(self)

@@ -1,8 +1,9 @@
 """All of a remote call but its I/O: what the blocking and the asyncio client share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 from causalwire.call import Call
 from causalwire.errors import InvalidInput, LimitExceeded
@@ -55,13 +56,14 @@ def unless_too_large() -> Iterator[None]:
 
 
 class RemoteCall:
-    """One `infer`, which can be sent any number of times."""
+    """One `infer` or `compare`, which can be sent any number of times."""
 
     def __init__(
-        self, address: str, data: object, engine: Engine | None, options: CallOptions
+        self, address: str, tables: Sequence[object], engine: Engine | None, options: CallOptions
     ) -> None:
-        self._call = Call.of(data, engine, options)
-        self._header = requests.encode_header(self._call.job)
+        self._call = Call.of(tables, engine, options)
+        self._job = self._call.jobs[0]
+        self._headers = [requests.encode_header(job) for job in self._call.jobs]
         self._wants_progress = bool(options.get("progress"))
         self._batches: list[Columns] = []
         self._model_batches: list[pb.ModelBatch] = []
@@ -73,16 +75,16 @@ class RemoteCall:
     @property
     def is_unary(self) -> bool:
         """Whether InferOnce will do, which spares a small call the cost of two streams."""
-        values = self._call.job.dataset.values
+        values = self._job.dataset.values
         return (
             not self._wants_progress
-            and not getattr(self._call.job.engine, "parameters", False)
+            and not getattr(self._job.engine, "parameters", False)
             and values.shape[1] <= _MOST_UNARY_VARIABLES
-            and values.nbytes + self._header.ByteSize() <= limits.CHUNK_BYTES
+            and values.nbytes + self._headers[0].ByteSize() <= limits.CHUNK_BYTES
         )
 
     def unary_request(self) -> pb.InferOnceRequest:
-        return requests.encode_once(self._header, self._call.job.dataset)
+        return requests.encode_once(self._headers[0], self._job.dataset)
 
     def take_unary(self, response: pb.InferOnceResponse) -> None:
         self._batches = [responses.decode_edges(response.edges)]
@@ -93,7 +95,8 @@ class RemoteCall:
         """Forget what an earlier attempt brought, and return the requests of a new one."""
         self._batches, self._model_batches, self._table_batches = [], [], []
         self._summary = None
-        return requests.encode_stream(self._header, self._call.job.dataset)
+        datasets = (job.dataset for job in self._call.jobs)
+        return chain.from_iterable(map(requests.encode_stream, self._headers, datasets))
 
     def take(self, response: pb.InferResponse) -> Progress | None:
         """Keep a part of the answer, or return it if it is progress."""
@@ -115,7 +118,7 @@ class RemoteCall:
         graph = responses.decode_graph(
             self._batches,
             self._summary,
-            self._call.job.options,
+            self._job.options,
             self._model_batches,
             self._table_batches,
         )

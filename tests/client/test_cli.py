@@ -37,6 +37,36 @@ def pairs_in(output):
     return [line.split("\t")[:2] for line in output.splitlines()[1:]]
 
 
+def test_only_the_report_gets_the_rejected_candidates(run, write, tmp_path):
+    write("a,0,0\nb,1,1\nnobody,2,2\n", "places.csv")
+    result = run(
+        "infer data.csv -o report.html -o graph.json -o net.graphml --positions places.csv "
+        "--table adjacency=matrix.tsv --table scenic=scenic.csv"
+    )
+    assert pairs_in(result.out) == [["a", "b"]]
+    assert "'nobody'" in result.err
+    saved = cw.Graph.load("graph.json")
+    assert (saved.edge_count, saved.options) == (1, cw.Options())
+    assert 'key="x">1.0' in (tmp_path / "net.graphml").read_text()
+    assert pd.read_table("matrix.tsv", index_col=0).loc["a", "b"] == saved.edges["weight"][0]
+    assert pd.read_csv("scenic.csv")["TF"].tolist() == ["a"]
+
+
+def test_candidates_follow_the_selected_edges(run):
+    everything = pairs_in(run("infer data.csv --all-pairs").out)
+    assert pairs_in(run("infer data.csv --candidates 2").out) == everything[:3]
+
+
+def test_compare(run):
+    for seed, name in enumerate(["one.csv", "two.csv"], 1):
+        noise = np.random.default_rng(seed).normal(size=(100, 3))
+        pd.DataFrame(noise, columns=list("cba")).to_csv(name, index=False)
+    result = run("compare one.csv,two.csv data.csv -o changes.sif")
+    assert pairs_in(result.out) == [["a", "b"]]
+    assert "gained" in result.out
+    assert "2 series" in result.err
+
+
 def test_infer_then_score(run, write, tmp_path):
     result = run("infer data.csv --textbook --fdr 0.001 -o edges.tsv -o graph.json")
     assert (result.code, pairs_in(result.out)) == (0, [["a", "b"]])
@@ -77,7 +107,7 @@ def test_lists_come_inline_or_from_files(run, write):
         ("data.csv -o absent/edges.tsv", "folder"),
         ("data.csv -o ./data.csv", "one of the inputs"),
         ("data.csv --table triples", "a name and a file"),
-        ("data.csv --table triples=triples.json", "'.tsv' and '.csv'"),
+        ("data.csv --table triples=triples.json", "'.csv' and '.parquet'"),
         ("data.csv --table triples=data.csv", "one of the inputs"),
         ("data.csv --table triples=out.csv -o out.csv", "two outputs"),
         ("data.csv --levels absent.csv", "absent.csv: The file cannot be read"),

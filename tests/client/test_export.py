@@ -83,7 +83,7 @@ def test_permissions_are_those_of_any_new_file(graph, write, tmp_path):
 
 
 def test_failed_write_leaves_the_old_file(graph, write, monkeypatch):
-    def fill_the_disk(graph, file):
+    def fill_the_disk(graph, file, positions):
         file.write(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 

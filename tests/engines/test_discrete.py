@@ -49,7 +49,7 @@ def test_categories_and_few_values_keep_their_levels_and_identifiers_go():
             "tag": pd.Categorical([f"tag{row // 2 * 2 + (row > 40) * row}" for row in range(90)]),
         }
     )
-    problem, levels = discretise(prepare(Call.of(frame, DISCRETE, {}).job))
+    problem, levels = discretise(prepare(Call.of([frame], DISCRETE, {}).jobs[0]))
     assert problem.names == ("number", "dose", "colour")
     assert np.bincount(levels.codes[:, 0]).tolist() == [30, 30, 30]
     assert levels.scales[1].values.tolist() == [0, 1, 10, 100]

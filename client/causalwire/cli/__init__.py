@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from causalwire.cli.infer import infer
+from causalwire.cli.infer import compare, infer
 from causalwire.cli.score import score
 from causalwire.cli.serve import serve
 from causalwire.cli.simulate import simulate
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (infer, score, simulate, serve):
+for command in (infer, compare, score, simulate, serve):
     app.command()(command)
 
 

@@ -95,6 +95,17 @@ class Flag:
         return given if given and self._item_kind not in (None, Engine) else ()
 
 
+def keyword(
+    name: str, kind: Any, metavar: str, help: str, *spellings: str, panel: str | None = None
+) -> inspect.Parameter:
+    """Declare a flag that belongs to no settings class. It defaults to None."""
+    declaration = typer.Option(*spellings, metavar=metavar, help=help, rich_help_panel=panel)
+    annotation = Annotated[kind | None, declaration]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
 def flags_of(settings: type[Any]) -> list[Flag]:
     hints = get_type_hints(settings)
     return [

@@ -1,32 +1,27 @@
-"""`causalwire infer`."""
+"""`causalwire infer` and `causalwire compare`: files in, one graph out."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import causalwire as cw
-from causalwire.cli.engines import choose_engine, engine_parameters
-from causalwire.cli.flags import flags_of, given_values, with_flags
-from causalwire.cli.inputs import engine_flags, input_parameters, input_side_files, read_inputs
-from causalwire.cli.outputs import Outputs
+from causalwire.cli.analysis import Analysis, analysis_parameters
+from causalwire.cli.flags import with_flags
+from causalwire.cli.inputs import input_parameters, input_side_files, read_inputs
+from causalwire.cli.lists import split
+from causalwire.cli.outputs import Outputs, output_parameters
 from causalwire.cli.terminal import print_table, progress_display, say, say_notes
-from causalwire.options import ENGINES, Options, build
 
 if TYPE_CHECKING:
     from causalwire.graph import Graph
 
 _MOST_ROWS_SHOWN = 50
+_PARAMETERS = [*output_parameters(), *input_parameters(), *analysis_parameters()]
 
 
-@with_flags(
-    [
-        *input_parameters(),
-        *(flag.parameter("Edges") for flag in flags_of(Options)),
-        *engine_parameters(without="levels"),
-    ]
-)
+@with_flags(_PARAMETERS)
 def infer(
     data: Annotated[
         list[Path],
@@ -35,60 +30,38 @@ def infer(
             help="CSV, TSV, Excel, Parquet or .h5ad files. Several are several series.",
         ),
     ],
-    output: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Write .tsv, .csv or .json. May be repeated."
-        ),
-    ] = None,
-    table: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=FILE",
-            help="Write one of the engine's further tables, as in triples=triples.tsv.",
-        ),
-    ] = None,
-    engine: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help=f"One of: {', '.join(ENGINES)}. Default: the first that takes the flags given.",
-        ),
-    ] = None,
-    server: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Run on the server at HOST:PORT instead of here."),
-    ] = None,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Give up after so long.")
-    ] = None,
     **flags: Any,
 ) -> None:
     """Infer a causal graph from time series or independent samples."""
-    encoding = flags["encoding"]
-    settings = choose_engine(engine, engine_flags(flags), encoding)
-    options = build(Options, given_values(Options, flags, encoding)).as_dict()
-    side_files = [
-        Path(file)
-        for declared in (Options, type(settings))
-        for flag in flags_of(declared)
-        for file in flag.files(flags[flag.name])
-    ]
-    outputs = Outputs(output or [], table or [])
-    outputs.check([*data, *side_files, *input_side_files(flags)])
+    _run("infer", [data], flags)
 
-    dataset = read_inputs(data, flags)
-    say(f"Read {dataset}.")
-    with progress_display() as progress:
-        options |= {"timeout": timeout, "progress": progress}
-        if server is None:
-            graph = cw.infer(dataset, settings, **options)
-        else:
-            with cw.Client(server) as client:
-                graph = client.infer(dataset, settings, **options)
 
+@with_flags(_PARAMETERS)
+def compare(
+    first: Annotated[
+        str, typer.Argument(metavar="A", help="One condition: a file, or several between commas.")
+    ],
+    second: Annotated[str, typer.Argument(metavar="B", help="The other condition.")],
+    **flags: Any,
+) -> None:
+    """Find the edges that are gained, lost or changed from one condition to another."""
+    conditions = [[text] if Path(text).exists() else split(text) for text in (first, second)]
+    _run("compare", [list(map(Path, files)) for files in conditions], flags)
+
+
+def _run(function: str, conditions: Sequence[list[Path]], flags: Mapping[str, Any]) -> None:
+    analysis = Analysis(flags)
+    files = [path for paths in conditions for path in paths]
+    outputs = Outputs(flags, [*files, *analysis.side_files, *input_side_files(flags)])
+    datasets = []
+    for paths in conditions:
+        datasets.append(read_inputs(paths, flags))
+        say(f"Read {datasets[-1]}.")
+    keywords = analysis.keywords | outputs.further_options(analysis.options)
+    with analysis.runner() as runner, progress_display() as progress:
+        graph = getattr(runner, function)(*datasets, analysis.engine, progress=progress, **keywords)
     say_notes(graph.notes)
-    outputs.write(graph)
+    graph = outputs.write(graph, analysis.options)
     if sys.stdout.isatty():
         _show(graph)
     else:
@@ -99,9 +72,11 @@ def _show(graph: "Graph") -> None:
     """Print the columns that fit a terminal, without those that say the same in every row."""
     edges = graph.edges
     if edges.empty:
-        print("No edges.")
+        print("No changes." if "change" in edges else "No edges.")
         return
     shown = ["source", "target", "kind", "lag", "sign", "weight", "score", "confidence", "selected"]
+    if "change" in edges:
+        shown[4:7] = ["change", "weight_a", "weight_b"]
     if (edges["kind"] == "directed").all():
         shown.remove("kind")
     if not edges["lag"].any():
@@ -110,15 +85,15 @@ def _show(graph: "Graph") -> None:
         shown.append("contributors")
     if edges["selected"].all():
         shown.remove("selected")
-    rows = edges[shown].head(max(_MOST_ROWS_SHOWN, graph.options.top or 0))
-    print_table(rows.assign(sign=rows["sign"].map({1: "+", -1: "-", 0: ""})))
+    rows = edges.head(max(_MOST_ROWS_SHOWN, graph.options.top or 0))
+    print_table(rows.assign(sign=rows["sign"].map({1: "+", -1: "-", 0: ""}))[shown])
     if len(rows) < len(edges):
         say(f"Showing {len(rows)} of {len(edges):,} edges. A pipe or -o FILE gets them all.")
 
 
 def _pipe(graph: "Graph") -> None:
-    from causalwire.export import WRITERS
+    from causalwire.export import TABLE_WRITERS
 
-    WRITERS[".tsv"](graph, sys.stdout.buffer)
+    TABLE_WRITERS[".tsv"](graph.edges, sys.stdout.buffer)
     # A broken pipe must surface here, where typer quiets it, and not as Python exits.
     sys.stdout.flush()

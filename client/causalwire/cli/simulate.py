@@ -47,10 +47,10 @@ def simulate(
     seed: Annotated[int, typer.Option(help="Settles the noise and any random network.")] = 0,
 ) -> None:
     """Simulate time series whose true graph is known."""
-    from causalwire.export import DELIMITERS, check_destination, save_table
-    from causalwire.export.delimited import write_table
+    from causalwire.export import TABLE_WRITERS, save_table
+    from causalwire.export.files import check_destination
 
-    destinations = [check_destination(path, DELIMITERS) for path in (output, truth) if path]
+    destinations = [check_destination(path, TABLE_WRITERS) for path in (output, truth) if path]
     if len(set(destinations)) < len(destinations):
         raise InvalidInput(
             f"Cannot write {truth}: it is given for two outputs. Choose another name.",
@@ -72,7 +72,7 @@ def simulate(
         save_table(_with_axes(data, steps), output)
         say(f"Wrote {data} to {output}.")
     else:
-        write_table(_with_axes(data, steps), sys.stdout.buffer, "\t")
+        TABLE_WRITERS[".tsv"](_with_axes(data, steps), sys.stdout.buffer)
         # A broken pipe must surface here, where typer quiets it, and not as Python exits.
         sys.stdout.flush()
 

@@ -36,12 +36,22 @@ class Options(_Settings):
     top: int | None = option(
         None, checks.whole_number(1), "Return the best so many pairs, selected or not."
     )
+    candidates: int | None = option(
+        None,
+        checks.whole_number(1),
+        "Return the selected edges and the best so many of the rest.",
+    )
     resamples: int = option(
         0,
         checks.whole_number(0, 10_000),
         "Also give the share of so many resamples of the data in which each edge is selected.",
     )
     seed: int = option(0, checks.whole_number(0, 2**32 - 1), "Seeds the engines that sample.")
+
+    @property
+    def selected_only(self) -> bool:
+        """Whether the edge table holds the selected edges and no others."""
+        return not (self.all_pairs or self.top or self.candidates)
 
 
 class CallOptions(TypedDict, total=False):
@@ -53,6 +63,7 @@ class CallOptions(TypedDict, total=False):
     forbidden: Iterable[tuple[str, str]] | None
     all_pairs: bool
     top: int | None
+    candidates: int | None
     resamples: int
     seed: int | None
     timeout: float | None

@@ -59,6 +59,24 @@ class InferOnceResponse(_message.Message):
     tables: _containers.RepeatedCompositeFieldContainer[TableBatch]
     def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., tables: _Optional[_Iterable[_Union[TableBatch, _Mapping]]] = ...) -> None: ...
 
+class CompareRequest(_message.Message):
+    __slots__ = ("header", "chunk")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    chunk: SampleChunk
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ...) -> None: ...
+
+class CompareResponse(_message.Message):
+    __slots__ = ("progress", "edges", "summary")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    progress: Progress
+    edges: EdgeBatch
+    summary: Summary
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
+
 class Header(_message.Message):
     __slots__ = ("variables", "categories", "series_labels", "engine", "options")
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
@@ -290,7 +308,7 @@ class PriorEdge(_message.Message):
     def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed", "resamples")
+    __slots__ = ("fdr", "regulators", "targets", "forbidden", "all_pairs", "top", "seed", "resamples", "candidates")
     FDR_FIELD_NUMBER: _ClassVar[int]
     REGULATORS_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
@@ -299,6 +317,7 @@ class Options(_message.Message):
     TOP_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     RESAMPLES_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     fdr: float
     regulators: _containers.RepeatedScalarFieldContainer[str]
     targets: _containers.RepeatedScalarFieldContainer[str]
@@ -307,7 +326,8 @@ class Options(_message.Message):
     top: int
     seed: int
     resamples: int
-    def __init__(self, fdr: _Optional[float] = ..., regulators: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[str]] = ..., forbidden: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., all_pairs: bool = ..., top: _Optional[int] = ..., seed: _Optional[int] = ..., resamples: _Optional[int] = ...) -> None: ...
+    candidates: int
+    def __init__(self, fdr: _Optional[float] = ..., regulators: _Optional[_Iterable[str]] = ..., targets: _Optional[_Iterable[str]] = ..., forbidden: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., all_pairs: bool = ..., top: _Optional[int] = ..., seed: _Optional[int] = ..., resamples: _Optional[int] = ..., candidates: _Optional[int] = ...) -> None: ...
 
 class Pair(_message.Message):
     __slots__ = ("source", "target")

@@ -49,6 +49,11 @@ class InferenceServiceStub(object):
                 request_serializer=causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.SerializeToString,
                 response_deserializer=causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.FromString,
                 _registered_method=True)
+        self.Compare = channel.stream_stream(
+                '/causalwire.v1.InferenceService/Compare',
+                request_serializer=causalwire_dot_v1_dot_inference__pb2.CompareRequest.SerializeToString,
+                response_deserializer=causalwire_dot_v1_dot_inference__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.Describe = channel.unary_unary(
                 '/causalwire.v1.InferenceService/Describe',
                 request_serializer=causalwire_dot_v1_dot_inference__pb2.DescribeRequest.SerializeToString,
@@ -82,6 +87,15 @@ class InferenceServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Compare(self, request_iterator, context):
+        """Tests which edges differ between two conditions. Send the first condition as in Infer, then a
+        second header and its chunks. The answer is that of Infer, with a row for each change and the
+        further columns change, weight_a, weight_b, p_value and q_value.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Describe(self, request, context):
         """Reports the replica's version, engines and limits.
         """
@@ -101,6 +115,11 @@ def add_InferenceServiceServicer_to_server(servicer, server):
                     servicer.InferOnce,
                     request_deserializer=causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.FromString,
                     response_serializer=causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.SerializeToString,
+            ),
+            'Compare': grpc.stream_stream_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=causalwire_dot_v1_dot_inference__pb2.CompareRequest.FromString,
+                    response_serializer=causalwire_dot_v1_dot_inference__pb2.CompareResponse.SerializeToString,
             ),
             'Describe': grpc.unary_unary_rpc_method_handler(
                     servicer.Describe,
@@ -167,6 +186,33 @@ class InferenceService(object):
             '/causalwire.v1.InferenceService/InferOnce',
             causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.SerializeToString,
             causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/causalwire.v1.InferenceService/Compare',
+            causalwire_dot_v1_dot_inference__pb2.CompareRequest.SerializeToString,
+            causalwire_dot_v1_dot_inference__pb2.CompareResponse.FromString,
             options,
             channel_credentials,
             insecure,

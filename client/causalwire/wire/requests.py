@@ -1,6 +1,6 @@
 """A job as a header and chunks of samples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -58,15 +58,16 @@ def _write_rows(dataset: Dataset, rows: slice, chunk: pb.SampleChunk) -> None:
         pack(chunk, "times", dataset.times[rows])
 
 
-def decode_job(header: pb.Header, chunks: Iterable[pb.SampleChunk], row_count: int) -> Job:
-    """Check and assemble a job from chunks whose shapes are known to be right."""
+def decode_job(header: pb.Header, chunks: Iterator[pb.SampleChunk], row_count: int) -> Job:
+    """Check and assemble a job from chunks of known good shape, taking only those of its rows."""
     engine = decode_engine(header.engine, strict=True)
     options = read_settings(Options, header.options, strict=True)
     width = len(header.variables)
     values = np.empty(row_count * width)
     times, series = [], []
     filled = 0
-    for chunk in chunks:
+    while filled < len(values):
+        chunk = next(chunks)
         values[filled : filled + len(chunk.values)] = unpack(chunk, "values", np.float64)
         filled += len(chunk.values)
         if chunk.times:

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 from causalwire.call import Call
 from causalwire.errors import Cancelled, DeadlineExceeded
 from causalwire.graph import Graph
-from causalwire_server.analysis.pipeline import analyse
+from causalwire_server.analysis.pipeline import answer
 from causalwire_server.cores import available_cores
 from causalwire_server.engines.context import Context
 
@@ -54,7 +54,7 @@ def analyse_here(call: Call) -> Graph:
             timer.start()
             cleanup.callback(timer.cancel)
         try:
-            return analyse(call.job, context)
+            return answer(call.jobs, context)
         except Cancelled:
             raise DeadlineExceeded(
                 f"No graph within the timeout of {call.timeout} s. Allow more time, or narrow "

@@ -1,5 +1,6 @@
 """The one path from a job to its graph, for a server's workers and for embedded use."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -28,6 +29,15 @@ from causalwire_server.analysis.running import run_engine
 from causalwire_server.analysis.select import to_graph
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.problem import Problem, Scores
+
+
+def answer(jobs: Sequence[Job], context: Context) -> Graph:
+    """The graph of one job, or the changes from a first job to a second."""
+    if len(jobs) == 1:
+        return analyse(jobs[0], context)
+    from causalwire_server.analysis.comparison import compare
+
+    return compare(jobs[0], jobs[1], context)
 
 
 def analyse(job: Job, context: Context) -> Graph:

@@ -18,6 +18,9 @@ def to_graph(scores: Scores, job: Job) -> Graph:
     options, problem = job.options, scores.problem
     selected = problem.allowed & scores.columns["selected"]
     shown = problem.allowed if options.all_pairs or options.top else selected
+    if options.candidates and shown is selected:
+        shown = selected.copy()
+        shown[_best_first(scores, problem.allowed & ~selected, options.candidates)] = True
     sources, targets = _best_first(scores, shown, options.top)
 
     position = {name: index for index, name in enumerate(job.dataset.variables)}

@@ -53,7 +53,7 @@ async def observed(rpc: str, context: RpcContext, intake: Intake) -> AsyncIterat
             code=code.name,
             reason=reason,
             variables=intake.variable_count,
-            rows=intake.row_count,
+            rows=sum(intake.row_counts),
             seconds=round(seconds, 4),
         )
 

@@ -21,23 +21,22 @@ class Intake:
 
     Attributes:
         engine: The name of the engine asked for; "none" until a header has come.
+        row_counts: The rows so far of each table whose header has come.
     """
 
-    def __init__(self, settings: ServerSettings) -> None:
+    def __init__(self, settings: ServerSettings, table_count: int = 1) -> None:
         self.messages: list[bytes] = []
         self.engine = "none"
         self.variable_count = 0
-        self.row_count = 0
+        self.row_counts: list[int] = []
+        self.cell_count = 0
         self._settings = settings
+        self._table_count = table_count
         self._chunk_count = 0
         self._axes_given: dict[str, bool] = {}
 
-    @property
-    def cell_count(self) -> int:
-        return self.row_count * self.variable_count
-
     def add_part(self, message: bytes) -> None:
-        """Take the next message of an Infer call."""
+        """Take the next message of an Infer or a Compare call."""
         request = _parse(pb.InferRequest, message)
         if request.HasField("header"):
             self._check_header(request.header)
@@ -58,7 +57,16 @@ class Intake:
         self._check_chunk(request.samples)
         self.messages.append(message)
 
-    def require_header(self) -> None:
+    def finish(self) -> None:
+        self._require_header()
+        if len(self.row_counts) < self._table_count:
+            raise InvalidInput(
+                "The call holds one condition. After its chunks, send the header and the chunks "
+                "of the second.",
+                "MISSING_HEADER",
+            )
+
+    def _require_header(self) -> None:
         if not self.variable_count:
             raise InvalidInput(
                 "The call does not start with a header. Send one that names the variables, and "
@@ -67,13 +75,14 @@ class Intake:
             )
 
     def _check_header(self, header: pb.Header) -> None:
-        if self.variable_count:
+        if len(self.row_counts) == self._table_count:
             raise InvalidInput(
-                f"A second header came after {counted(self._chunk_count, 'chunk')}. Send one "
-                "header in a call, and start a new call for another table.",
+                f"One header too many came after {counted(self._chunk_count, 'chunk')}. Send "
+                f"{counted(self._table_count, 'header')}, and start a new call for other data.",
                 "REPEATED_HEADER",
             )
-        self.engine = header.engine.WhichOneof("kind") or "auto"
+        if not self.row_counts:
+            self.engine = header.engine.WhichOneof("kind") or "auto"
         count, most = len(header.variables), self._settings.max_variables
         if count > most:
             raise LimitExceeded(
@@ -84,10 +93,12 @@ class Intake:
         if count < 2:
             check_variables(list(header.variables))
         self.variable_count = count
+        self.row_counts.append(0)
+        self._axes_given.clear()
 
     def _check_chunk(self, chunk: pb.SampleChunk) -> int:
         """Check and count a chunk, and return its number of rows."""
-        self.require_header()
+        self._require_header()
         self._chunk_count += 1
         rows, left_over = divmod(len(chunk.values), self.variable_count)
         if left_over:
@@ -99,7 +110,8 @@ class Intake:
             )
         self._check_axis("times", len(chunk.times), rows)
         self._check_axis("series", len(chunk.series), rows)
-        self.row_count += rows
+        self.row_counts[-1] += rows
+        self.cell_count += len(chunk.values)
         if self.cell_count > self._settings.max_cells:
             raise LimitExceeded(
                 f"The table has more than the {self._settings.max_cells:,} values that this "

@@ -34,7 +34,7 @@ class Task:
     rpc: str
     request_id: str
     message_count: int
-    row_count: int
+    row_counts: list[int]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The RPCs of causalwire.v1.InferenceService."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
 import grpc
 
@@ -32,20 +33,25 @@ class Servicer:
         return grpc.method_handlers_generic_handler(
             SERVICE_NAME,
             {
-                "Infer": grpc.stream_stream_rpc_method_handler(self._infer),
+                "Infer": grpc.stream_stream_rpc_method_handler(partial(self._infer, "Infer", 1)),
+                "Compare": grpc.stream_stream_rpc_method_handler(
+                    partial(self._infer, "Compare", 2)
+                ),
                 "InferOnce": grpc.unary_unary_rpc_method_handler(self._infer_once),
                 "Describe": grpc.unary_unary_rpc_method_handler(self._describe),
             },
         )
 
-    async def _infer(self, requests: AsyncIterator[bytes], context: RpcContext) -> None:
-        intake = Intake(self._settings)
-        async with observed("Infer", context, intake) as request_id:
+    async def _infer(
+        self, rpc: str, table_count: int, requests: AsyncIterator[bytes], context: RpcContext
+    ) -> None:
+        intake = Intake(self._settings, table_count)
+        async with observed(rpc, context, intake) as request_id:
             with self._pool.admitted():
                 async for request in requests:
                     intake.add_part(request)
-                intake.require_header()
-                task = Task("Infer", request_id, len(intake.messages), intake.row_count)
+                intake.finish()
+                task = Task("Infer", request_id, len(intake.messages), intake.row_counts)
                 responses = await self._pool.run(task, intake.messages, context.write)
                 while responses:
                     await context.write(responses.popleft())
@@ -55,7 +61,7 @@ class Servicer:
         async with observed("InferOnce", context, intake) as request_id:
             with self._pool.admitted():
                 intake.add_whole(request)
-                task = Task("InferOnce", request_id, len(intake.messages), intake.row_count)
+                task = Task("InferOnce", request_id, len(intake.messages), intake.row_counts)
                 (response,) = await self._pool.run(task, intake.messages)
                 return response
 

@@ -56,7 +56,7 @@ class _Runner:
     def run(self, task: protocol.Task, messages: deque[bytes]) -> None:
         context = Context(lambda: int(self._controls.threads[0]), self._controls.stop, self._report)
         try:
-            for response in ANSWERS[task.rpc](_emptying(messages), task.row_count, context):
+            for response in ANSWERS[task.rpc](_emptying(messages), task.row_counts, context):
                 context.check()
                 self._send(response.SerializeToString())
         except Error as error:
