@@ -14,6 +14,11 @@ from causalwire_server.engines.scaling import is_constant
 
 def prepare(job: Job) -> Problem:
     """Resolve the names in the options, and set aside the variables that carry no information."""
+    return informative(pose(job))
+
+
+def pose(job: Job) -> Problem:
+    """The problem on the variables that the options put to use."""
     dataset, options = job.dataset, job.options
     position = {name: index for index, name in enumerate(dataset.variables)}
     sources, targets = (
@@ -61,7 +66,7 @@ def prepare(job: Job) -> Problem:
     in_use[sources] = in_use[targets] = True
     if weights := getattr(job.engine, "weights", None):
         in_use[position[weights]] = False
-    return informative(problem.keeping(in_use))
+    return problem.keeping(in_use)
 
 
 def informative(problem: Problem) -> Problem:

@@ -14,7 +14,8 @@ from causalwire_server.engines.problem import Flags, Indices, Scores
 _CANDIDATES_NAMED = 3
 
 
-def to_graph(scores: Scores, job: Job) -> Graph:
+def to_graph(scores: Scores, job: Job, finding: str = "edge") -> Graph:
+    """`finding` is what a selected row stands for, in the note on an empty result."""
     options, problem = job.options, scores.problem
     selected = problem.allowed & scores.columns["selected"]
     shown = problem.allowed if options.all_pairs or options.top else selected
@@ -39,7 +40,7 @@ def to_graph(scores: Scores, job: Job) -> Graph:
 
     notes = list(problem.notes)
     if not selected.any():
-        notes.append(_why_empty(scores))
+        notes.append(_why_empty(scores, finding))
     tables = {
         name: {heading: _widened(column) for heading, column in table.items()}
         for name, table in scores.tables.items()
@@ -68,7 +69,7 @@ def _best_first(scores: Scores, among: Flags, most: int | None) -> tuple[Indices
     return sources[order[:most]], targets[order[:most]]
 
 
-def _why_empty(scores: Scores) -> Note:
+def _why_empty(scores: Scores, finding: str) -> Note:
     problem = scores.problem
     candidates = ", ".join(
         f"{problem.names[problem.sources[source]]!r} -> {problem.names[problem.targets[target]]!r} "
@@ -84,6 +85,6 @@ def _why_empty(scores: Scores) -> Note:
         bar = "to outweigh its complexity"
     return Note(
         "NO_EDGES",
-        f"No edge is selected: the evidence is too weak {bar}. The best candidates are "
+        f"No {finding} is selected: the evidence is too weak {bar}. The best candidates are "
         f"{candidates}. Use top or all_pairs to see more.",
     )

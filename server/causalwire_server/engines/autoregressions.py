@@ -60,16 +60,23 @@ class Autoregressions:
         absent_terms = max(0, shared_degree - max(own_degree, 0) - trends.shared.shape[1])
         dropping = max(0, dropping - absent_terms)
         coordinates = coordinates[:, : coordinates.shape[1] - dropping]
+        fits = self._fit(coordinates, trends.rank - dropping)
+        self._totals[degrees] = np.where(self.has_spare_rows(fits), fits.total, np.inf)
+        return fits
+
+    def beside(self, trends: Trends) -> Fits:
+        """Fit under any functions of time, given on `rows`."""
+        basis = self._on_complete_rows(trends)
+        return self._fit(np.stack([basis.coordinates(x) for x in self._lags]), trends.rank)
+
+    def _fit(self, coordinates: Floats, rank: int) -> Fits:
         gram = self._gram - np.einsum("atv,btv->vab", coordinates, coordinates)
         ridge = 1e-3 * EXACT * len(self.rows) * np.eye(self._order)
         precision = np.linalg.inv(gram[:, 1:, 1:] + ridge)
         coefficients = np.einsum("vab,vb->va", precision, gram[:, 1:, 0])
         left = gram[:, 0, 0] - np.einsum("va,va->v", coefficients, gram[:, 1:, 0])
-        rank = trends.rank - dropping
         freedom = np.maximum(self.counts - self._order - rank, 1.0)
-        fits = Fits(coefficients, precision, gram[:, 0, 0], left, rank, freedom)
-        self._totals[degrees] = np.where(self.has_spare_rows(fits), fits.total, np.inf)
-        return fits
+        return Fits(coefficients, precision, gram[:, 0, 0], left, rank, freedom)
 
     def has_spare_rows(self, fits: Fits) -> Flags:
         """Where there are enough rows for a perfect fit to mean something."""

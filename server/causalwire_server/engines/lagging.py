@@ -92,8 +92,8 @@ def in_even_steps(problem: Problem) -> tuple[Problem, Timeline]:
         return problem, timeline
 
     candidates = np.unique(np.quantile(intervals, [0.1, 0.3, 0.5, 0.7, 0.9], method="lower"))
-    walks = [_walk(timeline, step) for step in candidates]
-    kept, follows = max(walks, key=lambda walk: walk[1].sum())
+    tried = [walk(timeline, step) for step in candidates]
+    kept, follows = max(tried, key=lambda each: each[1].sum())
     even = Timeline(follows[kept], timeline.series[kept], timeline.elapsed[kept])
 
     steps = np.diff(even.elapsed)[even.follows[1:]]
@@ -112,7 +112,7 @@ def is_even(intervals: Floats) -> bool:
     return bool(np.ptp(intervals) <= _ROUNDING * intervals.min())
 
 
-def _walk(timeline: Timeline, step: float) -> tuple[Flags, Flags]:
+def walk(timeline: Timeline, step: float) -> tuple[Flags, Flags]:
     """Hop from each sample to the one nearest a step later. Returns (visited, reached by a hop)."""
     # One axis for all series, with more than a step between them.
     advance = np.where(timeline.follows, np.diff(timeline.elapsed, prepend=0) / step, 2)

@@ -38,7 +38,7 @@ def edge_columns(problem: Problem, statistics: PairTests, tested: int, context: 
     freedom = np.broadcast_to(statistics.degrees_of_freedom, f_statistic.shape)
     parts = context.map(
         "Computing p-values",
-        lambda rows: _tail(f_statistic[rows], tested, freedom[rows]),
+        lambda rows: f_tail(f_statistic[rows], tested, freedom[rows]),
         blocks(len(f_statistic), _PAIRS_PER_BLOCK // f_statistic.shape[1]),
     )
     p_value, score = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -57,7 +57,7 @@ def edge_columns(problem: Problem, statistics: PairTests, tested: int, context: 
     }
 
 
-def _tail(f_statistic: Floats, tested: int, freedom: Indices) -> tuple[Floats, Floats]:
+def f_tail(f_statistic: Floats, tested: int, freedom: Indices | Floats) -> tuple[Floats, Floats]:
     """The p-value, and its negative decimal logarithm, which goes on where it underflows."""
     p_value = np.asarray(fdtrc(tested, freedom, f_statistic), float)
     score = np.abs(np.log10(np.maximum(p_value, 1e-300)))

@@ -58,7 +58,7 @@ def levelled(samples: Samples, guarded: bool) -> Samples:
     if not guarded:
         return samples
     if samples.screening.own_degree >= 0:
-        samples = _cut_at_shifts(_with_equal_noise(samples))
+        samples = cut_at_shifts(_with_equal_noise(samples))
     return _without_trends(samples)
 
 
@@ -66,11 +66,11 @@ def _degrees(samples: Samples) -> tuple[int, int]:
     return samples.screening.own_degree, samples.screening.shared_degree
 
 
-def _with_equal_noise(samples: Samples) -> Samples:
-    """Divide each series by one factor for all variables, which leaves its coefficients alone."""
-    timeline, starts = samples.timeline, starts_of(samples.timeline.series)
+def unequal_noise(samples: Samples) -> tuple[Floats, Note] | None:
+    """Each row's divisor, where the series' noise differs enough to matter."""
+    starts = starts_of(samples.timeline.series)
     if len(starts) == 1:
-        return samples
+        return None
     # Absolute values, so that one outlier does not make a series look noisy.
     sizes = np.abs(samples.screening.innovations)
     known = sizes > 0
@@ -80,19 +80,26 @@ def _with_equal_noise(samples: Samples) -> Samples:
     # A series that never moves has no noise to match.
     judged = (counts >= _MIN_VALUES_PER_SERIES) & (noise > 1e-6)
     if not judged.any() or (ratio := noise[judged].max() / noise[judged].min()) < _UNEQUAL_NOISE:
-        return samples
+        return None
     factors = np.where(judged, noise, 1).repeat(np.diff(starts, append=len(sizes)))
-    centred, _ = detrended(samples.filled, samples.observed, timeline, (0, 0))
-    values = np.where(samples.observed, centred / factors[:, None], np.nan)
     text = (
         f"The noise in some series is {ratio:.1f} times that in others, so each series was "
         "divided by one factor for all its variables."
     )
-    problem = replace(samples.problem, values=values).noting(Note("UNEQUAL_NOISE", text))
-    return screened(problem, timeline)
+    return factors, Note("UNEQUAL_NOISE", text)
 
 
-def _cut_at_shifts(samples: Samples) -> Samples:
+def _with_equal_noise(samples: Samples) -> Samples:
+    """Divide each series by one factor for all variables, which leaves its coefficients alone."""
+    if (unequal := unequal_noise(samples)) is None:
+        return samples
+    factors, note = unequal
+    centred, _ = detrended(samples.filled, samples.observed, samples.timeline, (0, 0))
+    values = np.where(samples.observed, centred / factors[:, None], np.nan)
+    return screened(replace(samples.problem, values=values).noting(note), samples.timeline)
+
+
+def cut_at_shifts(samples: Samples) -> Samples:
     """Take what follows a shift in level as a new series, which leaves the coefficients alone."""
     shifted, cut_count = np.zeros(samples.filled.shape[1], bool), 0
     for _ in range(_SHIFT_ROUNDS):
