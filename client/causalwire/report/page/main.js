@@ -1,0 +1,4 @@
+// Builds the page.
+
+byId("facts").textContent = report.facts.join(" · ");
+showSections(startExplorer());
