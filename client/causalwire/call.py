@@ -1,4 +1,4 @@
-"""One call of `infer` or `compare`, checked the same way whether it runs embedded or on a server."""
+"""One call of `infer` or `compare`, checked the same way embedded and on a server."""
 
 import sys
 from collections.abc import Callable, Sequence
