@@ -8,7 +8,7 @@ import pytest
 
 import causalwire as cw
 from benchmarks.systems import autoregression, found_edges, sparse_network
-from causalwire.call import Call
+from causalwire.call import Plan
 from causalwire_server.analysis.pipeline import analyse
 from causalwire_server.engines.context import Context
 
@@ -45,9 +45,8 @@ def test_the_number_of_threads_does_not_matter(engine):
     values = np.random.default_rng(0).normal(size=(700, 270))
     # Enough targets for several blocks of Granger tests, but few sources for the samplers.
     regulators = None if engine == cw.Granger() else ["x0", "x1", "x2"]
-    job = Call.of(
-        [values[: 100 if regulators else None]], engine, {"top": 500, "regulators": regulators}
-    ).jobs[0]
+    plan = Plan.of(engine, {"top": 500, "regulators": regulators})
+    (job,) = plan.call(values[: 100 if regulators else None]).jobs
     one, three = (analyse(job, Context(lambda count=count: count)) for count in (1, 3))
     pd.testing.assert_frame_equal(one.edges, three.edges, check_exact=True)
 

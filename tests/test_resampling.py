@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import causalwire as cw
-from causalwire.call import Call
+from causalwire.call import Plan
 from causalwire_server.analysis.pipeline import analyse
 from causalwire_server.engines.context import Context
 
@@ -50,7 +50,7 @@ def test_an_undirected_edge_recurs_among_rows():
 def test_shares_follow_the_seed_and_not_the_threads():
     def shares(seed, threads):
         options = {"all_pairs": True, "resamples": 20, "seed": seed, "fdr": 0.5}
-        job = Call.of([linked(100)], cw.Granger(), options).jobs[0]
+        job = Plan.of(cw.Granger(), options).call(linked(100)).jobs[0]
         return analyse(job, Context(lambda: threads)).edges.resample_share.tolist()
 
     assert shares(1, 1) == shares(1, 3) != shares(2, 1)

@@ -15,6 +15,7 @@ from causalwire.errors import (
     InternalError,
     InvalidInput,
     LimitExceeded,
+    Unauthenticated,
     Unavailable,
 )
 from causalwire.notes import Note, Progress
@@ -23,14 +24,16 @@ from causalwire.version import __version__
 
 if TYPE_CHECKING:
     from causalwire import aio
+    from causalwire.batch import Outcome
     from causalwire.client import Client
     from causalwire.dataset import Categories, Dataset
-    from causalwire.embedded import compare, infer
+    from causalwire.embedded import compare, infer, infer_many, watch
     from causalwire.graph import Graph
     from causalwire.model import Model
     from causalwire.readers import read
     from causalwire.scoring import Scores, score
     from causalwire.simulation import simulate
+    from causalwire.watching import Update
     from causalwire.wire.description import Description
 else:
     # These need numpy, pandas or gRPC, which `causalwire --help` should not wait for.
@@ -41,12 +44,16 @@ else:
         "Description": "wire.description",
         "Graph": "graph",
         "Model": "model",
+        "Outcome": "batch",
         "Scores": "scoring",
+        "Update": "watching",
         "compare": "embedded",
         "infer": "embedded",
+        "infer_many": "embedded",
         "read": "readers",
         "score": "scoring",
         "simulate": "simulation",
+        "watch": "embedded",
     }
 
     def __getattr__(name: str) -> object:
@@ -81,14 +88,19 @@ __all__ = [
     "Model",
     "Note",
     "Options",
+    "Outcome",
     "Progress",
     "Scores",
+    "Unauthenticated",
     "Unavailable",
+    "Update",
     "__version__",
     "aio",
     "compare",
     "infer",
+    "infer_many",
     "read",
     "score",
     "simulate",
+    "watch",
 ]

@@ -7,25 +7,28 @@ and an interrupted one would not be replayed.
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
 import grpc
 
 from causalwire import checks
+from causalwire.batch import Outcome, identified, items_of
+from causalwire.call import Plan
+from causalwire.client_settings import Credentials
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
-from causalwire.remote import (
-    CHANNEL_OPTIONS,
-    DEFAULT_ADDRESS,
-    RemoteCall,
-    checked_address,
-    unless_too_large,
-)
-from causalwire.replay import Replay
+from causalwire.remote.batch import Spread
+from causalwire.remote.call import RemoteCall, unless_too_large
+from causalwire.remote.connection import DEFAULT_ADDRESS, Connection
+from causalwire.remote.replay import Replay
+from causalwire.remote.watch import RemoteWindows
 from causalwire.v1 import inference_pb2 as pb
-from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
+from causalwire.watching import Update, Watcher, in_pieces
 from causalwire.wire.description import Description, decode_description
 
 _Result = TypeVar("_Result")
@@ -35,26 +38,26 @@ class Client:
     """The asyncio twin of `causalwire.Client`.
 
     Cancelling a task cancels its call on the server. `progress` is called on the event loop, and
-    may be a coroutine function.
+    may be a coroutine function. Datasets and samples may come from asynchronous iterables.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        self.address = checked_address(address)
-        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
-        self._stub = InferenceServiceStub(self._channel)  # type: ignore[no-untyped-call]
+    def __init__(
+        self, address: str | Sequence[str] = DEFAULT_ADDRESS, **credentials: Unpack[Credentials]
+    ) -> None:
+        self._connection = Connection(address, credentials)
+        self._stub = self._connection.stub
+        self.address = self._connection.address
 
     async def infer(
         self, data: object, engine: Engine | None = None, **options: Unpack[CallOptions]
     ) -> Graph:
         """Infer a causal graph on the server, as `causalwire.Client.infer` does."""
-        # Checking a large table, or joining a large answer, would stall the caller's loop.
-        call = await asyncio.to_thread(RemoteCall, self.address, [data], engine, options)
+        call = await self._prepare(Plan.of(engine, options), data)
         if call.is_unary:
             with unless_too_large():
-                await _replaying(call.replay, lambda: self._infer_once(call))
+                await _until_answered(call.replay, lambda: self._infer_once(call))
                 return call.graph()
-        await _replaying(call.replay, lambda: _stream(self._stub.Infer, call))
-        return await asyncio.to_thread(call.graph)
+        return await _streamed(self._stub.Infer, call)
 
     async def compare(
         self,
@@ -64,23 +67,62 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> Graph:
         """Compare two conditions on the server, as `causalwire.Client.compare` does."""
-        call = await asyncio.to_thread(RemoteCall, self.address, [first, second], engine, options)
-        await _replaying(call.replay, lambda: _stream(self._stub.Compare, call))
-        return await asyncio.to_thread(call.graph)
+        call = await self._prepare(Plan.of(engine, options), first, second)
+        return await _streamed(self._stub.Compare, call)
+
+    async def infer_many(
+        self,
+        datasets: Any,
+        engine: Engine | None = None,
+        *,
+        replicas: int | None = None,
+        **options: Unpack[CallOptions],
+    ) -> AsyncIterator[Outcome]:
+        """Spread datasets over all replicas, as `causalwire.Client.infer_many` does."""
+        plan = Plan.of(engine, options)
+        cores = (await self.describe(timeout=plan.timeout)).cores
+        spread = Spread(self._connection, plan, cores, replicas)
+        with closing(spread), _own_thread() as run:
+            async for id, data in _items_of(datasets):
+                await run(spread.submit, id, data)
+                while spread.wants_taking:
+                    yield await run(spread.take)
+            while not spread.is_empty:
+                yield await run(spread.take)
+
+    async def watch(
+        self,
+        samples: Any,
+        engine: Engine | None = None,
+        *,
+        window: int,
+        every: int | None = None,
+        variables: Iterable[str] | None = None,
+        time: str | None = None,
+        **options: Unpack[CallOptions],
+    ) -> AsyncIterator[Update]:
+        """Follow a live stream, as `causalwire.Client.watch` does."""
+        watcher = Watcher(Plan.of(engine, options), window, every, variables, time)
+        if not isinstance(samples, AsyncIterable):
+            samples = _asynchronous(in_pieces(samples))
+        with closing(RemoteWindows(self._connection, watcher)) as remote, _own_thread() as run:
+            async for sample in samples:
+                for each in watcher.windows(sample):
+                    yield await run(watcher.update, each, remote.infer)
 
     async def describe(self, *, timeout: float | None = None) -> Description:
         """Ask a server for its version, engines and limits."""
         if timeout is not None:
             timeout = checks.positive_number("timeout", timeout)
-        replay = Replay(self.address, timeout)
-        response = await _replaying(
+        replay = Replay(self._connection, timeout)
+        response = await _until_answered(
             replay, lambda: _unary(self._stub.Describe, pb.DescribeRequest(), replay)
         )
         return decode_description(response)
 
     async def close(self) -> None:
         """Close the connection, and cancel the calls still on it."""
-        await asyncio.to_thread(self._channel.close)
+        await asyncio.to_thread(self._connection.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -88,30 +130,47 @@ class Client:
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
+    async def _prepare(self, plan: Plan, *tables: object) -> RemoteCall:
+        # Checking a large table would stall the caller's loop.
+        return await asyncio.to_thread(lambda: RemoteCall(self._connection, plan.call(*tables)))
+
     async def _infer_once(self, call: RemoteCall) -> None:
-        call.take_unary(await _unary(self._stub.InferOnce, call.unary_request(), call.replay))
+        call.answer.take_once(await _unary(self._stub.InferOnce, call.unary_request(), call.replay))
+
+
+@contextmanager
+def _own_thread() -> Iterator[Callable[..., Awaitable[Any]]]:
+    """For waits so long that they would use up the loop's shared threads."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        yield partial(asyncio.get_running_loop().run_in_executor, thread)
+    finally:
+        thread.shutdown(wait=False)
+
+
+async def _streamed(method: Any, call: RemoteCall) -> Graph:
+    await _until_answered(call.replay, lambda: _stream(method, call))
+    return await asyncio.to_thread(call.graph)
 
 
 async def _stream(method: Any, call: RemoteCall) -> None:
-    stream = method(call.start_stream(), timeout=call.replay.seconds_left)
-    # A thread of its own, since long calls would use up the loop's shared ones.
-    reader, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
+    stream = method(call.start_stream(), **call.replay.keywords)
     try:
-        while (response := await loop.run_in_executor(reader, next, stream, None)) is not None:
-            if progress := call.take(response):
-                reported = call.on_progress(progress)
-                if inspect.isawaitable(reported):
-                    await reported
+        with _own_thread() as run:
+            while (response := await run(next, stream, None)) is not None:
+                if progress := call.take(response):
+                    reported = call.on_progress(progress)
+                    if inspect.isawaitable(reported):
+                        await reported
     finally:
         # Frees the server's cores after a cancelled task or an error in the callback.
         stream.cancel()
-        reader.shutdown(wait=False)
 
 
 async def _unary(method: Any, request: object, replay: Replay) -> Any:
     finished: Future[object] = Future()
     finished.set_running_or_notify_cancel()  # So that it takes a result even after a cancellation.
-    rpc = method.future(request, timeout=replay.seconds_left)
+    rpc = method.future(request, **replay.keywords)
     rpc.add_done_callback(finished.set_result)
     try:
         await asyncio.wrap_future(finished)
@@ -120,9 +179,25 @@ async def _unary(method: Any, request: object, replay: Replay) -> Any:
         rpc.cancel()
 
 
-async def _replaying(replay: Replay, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
+async def _until_answered(replay: Replay, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
     while True:
         try:
             return await attempt()
         except grpc.RpcError as failure:
             await asyncio.sleep(replay.pause_after(failure))
+
+
+async def _asynchronous(items: Iterable[_Result]) -> AsyncIterator[_Result]:
+    for item in items:
+        yield item
+
+
+async def _items_of(datasets: Any) -> AsyncIterator[tuple[object, object]]:
+    if not isinstance(datasets, AsyncIterable):
+        for item in items_of(datasets):
+            yield item
+        return
+    position = 0
+    async for item in datasets:
+        yield identified(position, item)
+        position += 1

@@ -1,7 +1,7 @@
-"""One call of `infer` or `compare`, checked the same way embedded and on a server."""
+"""The arguments of a call, checked the same way embedded and on a server."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from causalwire.dataset import Dataset
 from causalwire.errors import InvalidInput
 from causalwire.graph import Graph
 from causalwire.notes import Note, Progress
-from causalwire.options import Auto, CallOptions, Engine, Options, build
+from causalwire.options import Auto, Engine, Options, build
 
 
 @dataclass(frozen=True)
@@ -23,22 +23,22 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Call:
-    """One job, or two to compare, with what stays on the caller's side."""
+class Plan:
+    """What to do with data: a job's settings, and those that stay on the caller's side."""
 
-    jobs: tuple[Job, ...]
+    engine: Engine
+    options: Options
     timeout: float | None
-    on_progress: Callable[[Progress], object]
+    on_progress: Callable[[Progress], object] | None
 
     @classmethod
-    def of(cls, tables: Sequence[object], engine: Engine | None, keywords: CallOptions) -> Self:
-        """Check the arguments of an `infer`, which has one table, or of a `compare`."""
-        given: dict[str, Any] = dict(keywords)
+    def of(cls, engine: Engine | None, keywords: Mapping[str, Any]) -> Self:
+        given = dict(keywords)
         timeout, progress = given.pop("timeout", None), given.pop("progress", None)
         if timeout is not None:
             timeout = checks.positive_number("timeout", timeout)
         if not callable(progress):
-            progress = _print_progress if progress else _ignore_progress
+            progress = _print_progress if progress else None
         if engine is None:
             engine = Auto()
         if not isinstance(engine, Engine):
@@ -46,11 +46,24 @@ class Call:
                 f"engine must be an engine such as cw.Auto() or cw.Granger(), not {engine!r}.",
                 "INVALID_OPTION",
             )
-        options = build(Options, given)
+        return cls(engine, build(Options, given), timeout, progress)
+
+    def call(self, *tables: object) -> "Call":
+        """Apply the plan to one table, or to two that are to be compared."""
         datasets = [data if isinstance(data, Dataset) else Dataset(data) for data in tables]
+        engine = self.engine
         if engine == Auto() and all(dataset.from_array for dataset in datasets):
             engine = Auto(rows="steps")
-        return cls(tuple(Job(each, engine, options) for each in datasets), timeout, progress)
+        return Call(tuple(Job(dataset, engine, self.options) for dataset in datasets), self)
+
+    def report(self, progress: Progress) -> object:
+        return self.on_progress(progress) if self.on_progress else None
+
+
+@dataclass(frozen=True)
+class Call:
+    jobs: tuple[Job, ...]
+    plan: Plan
 
     def finish(self, graph: Graph) -> Graph:
         """Add what only the caller knows: the data, and the notes on how they were read."""
@@ -70,7 +83,3 @@ def with_reading_notes(graph: Graph, jobs: Sequence[Job]) -> Graph:
 
 def _print_progress(progress: Progress) -> None:
     print(f"{progress.stage}: {progress.done}/{progress.total}", file=sys.stderr)
-
-
-def _ignore_progress(progress: Progress) -> None:
-    pass

@@ -1,8 +1,11 @@
 """Checks of option values. Each returns the value in plain form, or says what it must be."""
 
+import re
 import reprlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, NoReturn
 
 from causalwire.errors import InvalidInput
@@ -78,6 +81,27 @@ def column_name(contents: str) -> Check:
         return str(value)
 
     return check
+
+
+def path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | PathLike) or not fspath(value):
+        refuse(name, value, "the path of a file")
+    return Path(value).expanduser()
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        refuse(name, value, "some text")
+    return value.strip()
+
+
+def token(name: str, value: Any) -> str:
+    # The value stays out of the message.
+    if not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value.strip()):
+        raise InvalidInput(
+            f"{name} must be one word of ASCII letters, digits and punctuation.", "INVALID_OPTION"
+        )
+    return value.strip()
 
 
 def names(name: str, value: Any) -> tuple[str, ...]:

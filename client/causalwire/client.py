@@ -1,27 +1,23 @@
 """The blocking client."""
 
-import time
-from collections.abc import Callable
-from typing import Any, Self, TypeVar, Unpack
-
-import grpc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Self, Unpack
 
 from causalwire import checks
+from causalwire.batch import Outcome, items_of
+from causalwire.call import Plan
+from causalwire.client_settings import Credentials
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
-from causalwire.remote import (
-    CHANNEL_OPTIONS,
-    DEFAULT_ADDRESS,
-    RemoteCall,
-    checked_address,
-    unless_too_large,
-)
-from causalwire.replay import Replay
+from causalwire.remote.batch import Spread
+from causalwire.remote.call import RemoteCall, unless_too_large
+from causalwire.remote.connection import DEFAULT_ADDRESS, Connection
+from causalwire.remote.replay import Replay
+from causalwire.remote.watch import RemoteWindows
 from causalwire.v1 import inference_pb2 as pb
-from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
+from causalwire.watching import Update, Watcher
 from causalwire.wire.description import Description, decode_description
-
-_Result = TypeVar("_Result")
 
 
 class Client:
@@ -30,13 +26,17 @@ class Client:
     It connects at the first call, and threads may share it.
 
     Args:
-        address: A host and port, or any gRPC target such as `dns:///causalwire:50051`.
+        address: A host and port, a list of them, or any gRPC target such as
+            `dns:///causalwire:50051`.
+        **credentials: The fields of `ClientSettings`, such as `token` and `tls_ca`.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        self.address = checked_address(address)
-        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
-        self._stub = InferenceServiceStub(self._channel)  # type: ignore[no-untyped-call]
+    def __init__(
+        self, address: str | Sequence[str] = DEFAULT_ADDRESS, **credentials: Unpack[Credentials]
+    ) -> None:
+        self._connection = Connection(address, credentials)
+        self._stub = self._connection.stub
+        self.address = self._connection.address
 
     def infer(
         self, data: object, engine: Engine | None = None, **options: Unpack[CallOptions]
@@ -50,14 +50,15 @@ class Client:
             InvalidInput: The data or the options cannot be analysed.
             LimitExceeded: The job is larger than the server takes.
             DeadlineExceeded: The timeout ran out.
+            Unauthenticated: The token is missing or wrong.
             Unavailable: No server answered.
         """
-        call = RemoteCall(self.address, [data], engine, options)
+        call = RemoteCall(self._connection, Plan.of(engine, options).call(data))
         if call.is_unary:
             with unless_too_large():
-                _replaying(call.replay, lambda: self._infer_once(call))
+                call.replay.until_answered(lambda: self._infer_once(call))
                 return call.graph()
-        _replaying(call.replay, lambda: _stream(self._stub.Infer, call))
+        call.replay.until_answered(lambda: _stream(self._stub.Infer, call))
         return call.graph()
 
     def compare(
@@ -68,23 +69,59 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> Graph:
         """Compare two conditions on the server, as `causalwire.compare` does here."""
-        call = RemoteCall(self.address, [first, second], engine, options)
-        _replaying(call.replay, lambda: _stream(self._stub.Compare, call))
+        call = RemoteCall(self._connection, Plan.of(engine, options).call(first, second))
+        call.replay.until_answered(lambda: _stream(self._stub.Compare, call))
         return call.graph()
+
+    def infer_many(
+        self,
+        datasets: Any,
+        engine: Engine | None = None,
+        *,
+        replicas: int | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Iterator[Outcome]:
+        """As `causalwire.infer_many`, but over all replicas, with outcomes as they finish.
+
+        Datasets are drawn only as there is room, and those on a lost replica are sent again.
+
+        Args:
+            replicas: How many replicas to keep busy. Default: as many as the address has. Give
+                it if a proxy hides them.
+        """
+        plan, items = Plan.of(engine, options), items_of(datasets)
+        cores = self.describe(timeout=plan.timeout).cores
+        return _outcomes(Spread(self._connection, plan, cores, replicas), items)
+
+    def watch(
+        self,
+        samples: Any,
+        engine: Engine | None = None,
+        *,
+        window: int,
+        every: int | None = None,
+        variables: Iterable[str] | None = None,
+        time: str | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Iterator[Update]:
+        """As `causalwire.watch`. After a lost connection, it sends its window again and goes on."""
+        watcher = Watcher(Plan.of(engine, options), window, every, variables, time)
+        return _updates(watcher, RemoteWindows(self._connection, watcher), samples)
 
     def describe(self, *, timeout: float | None = None) -> Description:
         """Ask a server for its version, engines and limits."""
         if timeout is not None:
             timeout = checks.positive_number("timeout", timeout)
-        replay = Replay(self.address, timeout)
-        response = _replaying(
-            replay, lambda: self._stub.Describe(pb.DescribeRequest(), timeout=replay.seconds_left)
+        replay = Replay(self._connection, timeout)
+        return decode_description(
+            replay.until_answered(
+                lambda: self._stub.Describe(pb.DescribeRequest(), **replay.keywords)
+            )
         )
-        return decode_description(response)
 
     def close(self) -> None:
         """Close the connection, and cancel the calls still on it."""
-        self._channel.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -93,12 +130,11 @@ class Client:
         self.close()
 
     def _infer_once(self, call: RemoteCall) -> None:
-        request = call.unary_request()
-        call.take_unary(self._stub.InferOnce(request, timeout=call.replay.seconds_left))
+        call.answer.take_once(self._stub.InferOnce(call.unary_request(), **call.replay.keywords))
 
 
 def _stream(method: Any, call: RemoteCall) -> None:
-    stream = method(call.start_stream(), timeout=call.replay.seconds_left)
+    stream = method(call.start_stream(), **call.replay.keywords)
     try:
         for response in stream:
             if progress := call.take(response):
@@ -108,9 +144,16 @@ def _stream(method: Any, call: RemoteCall) -> None:
         stream.cancel()
 
 
-def _replaying(replay: Replay, attempt: Callable[[], _Result]) -> _Result:
-    while True:
-        try:
-            return attempt()
-        except grpc.RpcError as failure:
-            time.sleep(replay.pause_after(failure))
+def _outcomes(spread: Spread, items: Iterable[tuple[object, object]]) -> Iterator[Outcome]:
+    with closing(spread):
+        for id, data in items:
+            spread.submit(id, data)
+            while spread.wants_taking:
+                yield spread.take()
+        while not spread.is_empty:
+            yield spread.take()
+
+
+def _updates(watcher: Watcher, remote: RemoteWindows, samples: Any) -> Iterator[Update]:
+    with closing(remote):
+        yield from watcher.updates(samples, remote.infer)

@@ -40,9 +40,19 @@ class Cancelled(Error):
 
 
 class Unavailable(Error):
-    """No server could answer, even after the call was replayed."""
+    """No server could answer, even after the call was replayed.
+
+    `retry_seconds` is how long a busy server asks its caller to wait.
+    """
 
     reason = "UNAVAILABLE"
+    retry_seconds = 0.0
+
+
+class Unauthenticated(Error):
+    """The server wants a token, and got none or a wrong one."""
+
+    reason = "UNAUTHENTICATED"
 
 
 class InternalError(Error):

@@ -8,7 +8,7 @@ import pytest
 
 import causalwire as cw
 from benchmarks import discrete_systems, systems
-from causalwire.call import Call
+from causalwire.call import Plan
 from causalwire_server.analysis.prepare import prepare
 from causalwire_server.engines.averaging.target import Candidates, Effort, average
 from causalwire_server.engines.discrete import bdeu
@@ -49,7 +49,7 @@ def test_categories_and_few_values_keep_their_levels_and_identifiers_go():
             "tag": pd.Categorical([f"tag{row // 2 * 2 + (row > 40) * row}" for row in range(90)]),
         }
     )
-    problem, levels = discretise(prepare(Call.of([frame], DISCRETE, {}).jobs[0]))
+    problem, levels = discretise(prepare(Plan.of(DISCRETE, {}).call(frame).jobs[0]))
     assert problem.names == ("number", "dose", "colour")
     assert np.bincount(levels.codes[:, 0]).tolist() == [30, 30, 30]
     assert levels.scales[1].values.tolist() == [0, 1, 10, 100]

@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 import causalwire as cw
-from causalwire import replay
+from causalwire.remote import replay
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.v1 import inference_pb2_grpc as pb_grpc
 from causalwire.wire import responses

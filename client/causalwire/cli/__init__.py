@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from causalwire.cli.batch import batch
 from causalwire.cli.infer import compare, infer
 from causalwire.cli.score import score
 from causalwire.cli.serve import serve
 from causalwire.cli.simulate import simulate
 from causalwire.cli.terminal import say
+from causalwire.cli.watch import watch
 from causalwire.errors import Error, InvalidInput
 from causalwire.version import __version__
 
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (infer, compare, score, simulate, serve):
+for command in (infer, compare, batch, watch, score, simulate, serve):
     app.command()(command)
 
 

@@ -10,6 +10,7 @@ import causalwire as cw
 from causalwire.cli.engines import choose_engine, engine_parameters
 from causalwire.cli.flags import flags_of, given_values, keyword
 from causalwire.cli.inputs import engine_flags
+from causalwire.client_settings import ClientSettings
 from causalwire.options import ENGINES, Options, build
 
 
@@ -18,7 +19,8 @@ def analysis_parameters() -> list[inspect.Parameter]:
     return [
         keyword("engine", str, "NAME", engines),
         keyword("timeout", float, "SECONDS", "Give up on a graph after so long."),
-        keyword("server", str, "ADDRESS", "Run on the server at HOST:PORT instead of here."),
+        keyword("server", str, "ADDRESS", "Run on the server at HOST:PORT, or on several between commas."),
+        *(flag.parameter("Server", from_environment=True) for flag in flags_of(ClientSettings)),
         *(flag.parameter("Edges") for flag in flags_of(Options)),
         *engine_parameters(without="levels"),
     ]
@@ -53,5 +55,5 @@ class Analysis:
         if self._flags["server"] is None:
             yield cw
             return
-        with cw.Client(self._flags["server"]) as client:
+        with cw.Client(self._flags["server"], **given_values(ClientSettings, self._flags)) as client:
             yield client

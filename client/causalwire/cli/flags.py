@@ -56,10 +56,11 @@ class Flag:
         return " ".join(sentences)
 
     def parameter(
-        self, panel: str | None = None, help: str | None = None, variable: str | None = None
+        self, panel: str | None = None, help: str | None = None, *, from_environment: bool = False
     ) -> inspect.Parameter:
         """Declare the flag to typer. It defaults to None, so that being left out can be seen."""
         spelling = self.spelling
+        variable = f"CAUSALWIRE_{self.name.upper()}" if from_environment else None
         if self.kind is bool and (self.default is not False or variable):
             spelling += f"/--no-{spelling.removeprefix('--')}"
         declaration = typer.Option(

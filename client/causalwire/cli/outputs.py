@@ -71,20 +71,21 @@ class Outputs:
             return {"candidates": _CANDIDATES_IN_A_REPORT}
         return {}
 
-    def write(self, graph: "Graph", options: Options) -> "Graph":
+    def write(self, graph: "Graph", options: Options, quietly: bool = False) -> "Graph":
         """Write the files, and return the graph with the rows that `options` ask for."""
         from causalwire.export import save_table
 
         asked_for = _without_candidates(graph, options) if options.selected_only else graph
+        tell = say if not quietly else lambda message: None
         if unknown := sorted(set(self._positions or ()) - set(graph.variables)):
-            say(f"Note: The positions of {listing(unknown)} are unused: no variable is so named.")
+            tell(f"Note: The positions of {listing(unknown)} are unused: no variable is so named.")
         for path in self._paths:
             (graph if _is_report(path) else asked_for).save(path, positions=self._positions)
-            say(f"Wrote {counted(asked_for.edge_count, 'edge')} to {path}.")
+            tell(f"Wrote {counted(asked_for.edge_count, 'edge')} to {path}.")
         for name, path in self._tables:
             table = _table(asked_for, name)
             save_table(table, path)
-            say(f"Wrote {counted(len(table), 'row')} of {name} to {path}.")
+            tell(f"Wrote {counted(len(table), 'row')} of {name} to {path}.")
         return asked_for
 
 

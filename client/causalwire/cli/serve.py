@@ -8,7 +8,7 @@ from causalwire.server_settings import ServerSettings
 
 
 @with_flags(
-    flag.parameter(variable=f"CAUSALWIRE_{flag.name.upper()}") for flag in flags_of(ServerSettings)
+    flag.parameter(from_environment=True) for flag in flags_of(ServerSettings)
 )
 def serve(**flags: Any) -> None:
     """Run the gRPC service."""

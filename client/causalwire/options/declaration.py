@@ -11,9 +11,9 @@ from causalwire.notes import listing
 _Value = TypeVar("_Value")
 
 
-def option(default: _Value, check: checks.Check, help: str) -> _Value:
+def option(default: _Value, check: checks.Check, help: str, *, secret: bool = False) -> _Value:
     """Declare an option. One whose default is None may be left at None."""
-    return field(default=default, metadata={"check": check, "help": help})
+    return field(default=default, repr=not secret, metadata={"check": check, "help": help})
 
 
 @dataclass(frozen=True)

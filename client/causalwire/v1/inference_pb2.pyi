@@ -59,6 +59,86 @@ class InferOnceResponse(_message.Message):
     tables: _containers.RepeatedCompositeFieldContainer[TableBatch]
     def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., tables: _Optional[_Iterable[_Union[TableBatch, _Mapping]]] = ...) -> None: ...
 
+class InferBatchRequest(_message.Message):
+    __slots__ = ("header", "chunk", "id", "more", "timeout_seconds")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    chunk: SampleChunk
+    id: str
+    more: bool
+    timeout_seconds: float
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ..., id: _Optional[str] = ..., more: bool = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+
+class InferBatchResponse(_message.Message):
+    __slots__ = ("edges", "summary", "model", "table", "failure", "id")
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    edges: EdgeBatch
+    summary: Summary
+    model: ModelBatch
+    table: TableBatch
+    failure: Failure
+    id: str
+    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., table: _Optional[_Union[TableBatch, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., id: _Optional[str] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("code", "reason", "message")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    reason: str
+    message: str
+    def __init__(self, code: _Optional[str] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ("header", "chunk", "window_row_count", "step_row_count")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+    STEP_ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    chunk: SampleChunk
+    window_row_count: int
+    step_row_count: int
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., chunk: _Optional[_Union[SampleChunk, _Mapping]] = ..., window_row_count: _Optional[int] = ..., step_row_count: _Optional[int] = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ("edges", "summary", "model", "table", "failure", "window")
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    edges: EdgeBatch
+    summary: Summary
+    model: ModelBatch
+    table: TableBatch
+    failure: Failure
+    window: Window
+    def __init__(self, edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ..., model: _Optional[_Union[ModelBatch, _Mapping]] = ..., table: _Optional[_Union[TableBatch, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ...) -> None: ...
+
+class Window(_message.Message):
+    __slots__ = ("start_row", "end_row", "appeared", "vanished")
+    START_ROW_FIELD_NUMBER: _ClassVar[int]
+    END_ROW_FIELD_NUMBER: _ClassVar[int]
+    APPEARED_FIELD_NUMBER: _ClassVar[int]
+    VANISHED_FIELD_NUMBER: _ClassVar[int]
+    start_row: int
+    end_row: int
+    appeared: _containers.RepeatedCompositeFieldContainer[Pair]
+    vanished: _containers.RepeatedCompositeFieldContainer[Pair]
+    def __init__(self, start_row: _Optional[int] = ..., end_row: _Optional[int] = ..., appeared: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ..., vanished: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ...) -> None: ...
+
 class CompareRequest(_message.Message):
     __slots__ = ("header", "chunk")
     HEADER_FIELD_NUMBER: _ClassVar[int]
@@ -78,18 +158,20 @@ class CompareResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., edges: _Optional[_Union[EdgeBatch, _Mapping]] = ..., summary: _Optional[_Union[Summary, _Mapping]] = ...) -> None: ...
 
 class Header(_message.Message):
-    __slots__ = ("variables", "categories", "series_labels", "engine", "options")
+    __slots__ = ("variables", "categories", "series_labels", "engine", "options", "row_count")
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
     CATEGORIES_FIELD_NUMBER: _ClassVar[int]
     SERIES_LABELS_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
     variables: _containers.RepeatedScalarFieldContainer[str]
     categories: _containers.RepeatedCompositeFieldContainer[Categories]
     series_labels: _containers.RepeatedScalarFieldContainer[str]
     engine: Engine
     options: Options
-    def __init__(self, variables: _Optional[_Iterable[str]] = ..., categories: _Optional[_Iterable[_Union[Categories, _Mapping]]] = ..., series_labels: _Optional[_Iterable[str]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+    row_count: int
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., categories: _Optional[_Iterable[_Union[Categories, _Mapping]]] = ..., series_labels: _Optional[_Iterable[str]] = ..., engine: _Optional[_Union[Engine, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., row_count: _Optional[int] = ...) -> None: ...
 
 class Categories(_message.Message):
     __slots__ = ("variable", "levels", "ordered")
@@ -562,11 +644,23 @@ class DescribeResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., engines: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., core_count: _Optional[int] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ("max_cell_count", "max_variable_count", "max_message_bytes")
+    __slots__ = ("max_cell_count", "max_variable_count", "max_message_bytes", "max_lag_count", "max_resample_count", "max_job_bytes", "max_queued_count", "max_open_call_count", "max_stall_seconds")
     MAX_CELL_COUNT_FIELD_NUMBER: _ClassVar[int]
     MAX_VARIABLE_COUNT_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_LAG_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_RESAMPLE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_JOB_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_QUEUED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_OPEN_CALL_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_STALL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     max_cell_count: int
     max_variable_count: int
     max_message_bytes: int
-    def __init__(self, max_cell_count: _Optional[int] = ..., max_variable_count: _Optional[int] = ..., max_message_bytes: _Optional[int] = ...) -> None: ...
+    max_lag_count: int
+    max_resample_count: int
+    max_job_bytes: int
+    max_queued_count: int
+    max_open_call_count: int
+    max_stall_seconds: float
+    def __init__(self, max_cell_count: _Optional[int] = ..., max_variable_count: _Optional[int] = ..., max_message_bytes: _Optional[int] = ..., max_lag_count: _Optional[int] = ..., max_resample_count: _Optional[int] = ..., max_job_bytes: _Optional[int] = ..., max_queued_count: _Optional[int] = ..., max_open_call_count: _Optional[int] = ..., max_stall_seconds: _Optional[float] = ...) -> None: ...

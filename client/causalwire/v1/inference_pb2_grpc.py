@@ -30,7 +30,8 @@ class InferenceServiceStub(object):
     be replayed on any other.
 
     A failure carries a google.rpc.ErrorInfo in the domain "causalwire", whose reason is stable.
-    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying.
+    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying; from a full queue
+    it carries a google.rpc.RetryInfo. A replica with tokens wants "authorization: Bearer TOKEN".
     """
 
     def __init__(self, channel):
@@ -49,6 +50,16 @@ class InferenceServiceStub(object):
                 request_serializer=causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.SerializeToString,
                 response_deserializer=causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.FromString,
                 _registered_method=True)
+        self.InferBatch = channel.stream_stream(
+                '/causalwire.v1.InferenceService/InferBatch',
+                request_serializer=causalwire_dot_v1_dot_inference__pb2.InferBatchRequest.SerializeToString,
+                response_deserializer=causalwire_dot_v1_dot_inference__pb2.InferBatchResponse.FromString,
+                _registered_method=True)
+        self.Watch = channel.stream_stream(
+                '/causalwire.v1.InferenceService/Watch',
+                request_serializer=causalwire_dot_v1_dot_inference__pb2.WatchRequest.SerializeToString,
+                response_deserializer=causalwire_dot_v1_dot_inference__pb2.WatchResponse.FromString,
+                _registered_method=True)
         self.Compare = channel.stream_stream(
                 '/causalwire.v1.InferenceService/Compare',
                 request_serializer=causalwire_dot_v1_dot_inference__pb2.CompareRequest.SerializeToString,
@@ -66,7 +77,8 @@ class InferenceServiceServicer(object):
     be replayed on any other.
 
     A failure carries a google.rpc.ErrorInfo in the domain "causalwire", whose reason is stable.
-    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying.
+    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying; from a full queue
+    it carries a google.rpc.RetryInfo. A replica with tokens wants "authorization: Bearer TOKEN".
     """
 
     def Infer(self, request_iterator, context):
@@ -82,6 +94,25 @@ class InferenceServiceServicer(object):
     def InferOnce(self, request, context):
         """Infers one graph from a small table. Fails with RESOURCE_EXHAUSTED if the answer would not
         fit in a message of 4 MiB; use Infer then.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def InferBatch(self, request_iterator, context):
+        """Infers a graph for each of any number of datasets. Send them one after another. Each is
+        answered under its id when it finishes, and one that fails does so alone. The replica reads on
+        only as it has room, so read while sending. If the call itself fails, as it does with
+        UNAVAILABLE when the replica stops, send again every dataset that has no summary or failure.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request_iterator, context):
+        """Infers a graph for each sliding window of an endless table. Send a header, then rows as they
+        arrive. After a failed call, start a new one from the first row of the last window answered,
+        and skip its first graph.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,6 +147,16 @@ def add_InferenceServiceServicer_to_server(servicer, server):
                     request_deserializer=causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.FromString,
                     response_serializer=causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.SerializeToString,
             ),
+            'InferBatch': grpc.stream_stream_rpc_method_handler(
+                    servicer.InferBatch,
+                    request_deserializer=causalwire_dot_v1_dot_inference__pb2.InferBatchRequest.FromString,
+                    response_serializer=causalwire_dot_v1_dot_inference__pb2.InferBatchResponse.SerializeToString,
+            ),
+            'Watch': grpc.stream_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=causalwire_dot_v1_dot_inference__pb2.WatchRequest.FromString,
+                    response_serializer=causalwire_dot_v1_dot_inference__pb2.WatchResponse.SerializeToString,
+            ),
             'Compare': grpc.stream_stream_rpc_method_handler(
                     servicer.Compare,
                     request_deserializer=causalwire_dot_v1_dot_inference__pb2.CompareRequest.FromString,
@@ -139,7 +180,8 @@ class InferenceService(object):
     be replayed on any other.
 
     A failure carries a google.rpc.ErrorInfo in the domain "causalwire", whose reason is stable.
-    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying.
+    Bad data or options give INVALID_ARGUMENT. Only UNAVAILABLE is worth retrying; from a full queue
+    it carries a google.rpc.RetryInfo. A replica with tokens wants "authorization: Bearer TOKEN".
     """
 
     @staticmethod
@@ -186,6 +228,60 @@ class InferenceService(object):
             '/causalwire.v1.InferenceService/InferOnce',
             causalwire_dot_v1_dot_inference__pb2.InferOnceRequest.SerializeToString,
             causalwire_dot_v1_dot_inference__pb2.InferOnceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def InferBatch(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/causalwire.v1.InferenceService/InferBatch',
+            causalwire_dot_v1_dot_inference__pb2.InferBatchRequest.SerializeToString,
+            causalwire_dot_v1_dot_inference__pb2.InferBatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/causalwire.v1.InferenceService/Watch',
+            causalwire_dot_v1_dot_inference__pb2.WatchRequest.SerializeToString,
+            causalwire_dot_v1_dot_inference__pb2.WatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

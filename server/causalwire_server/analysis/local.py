@@ -11,7 +11,7 @@ from causalwire.call import Call
 from causalwire.errors import Cancelled, DeadlineExceeded
 from causalwire.graph import Graph
 from causalwire_server.analysis.pipeline import answer
-from causalwire_server.cores import available_cores
+from causalwire_server.machine import available_cores
 from causalwire_server.engines.context import Context
 
 
@@ -47,16 +47,16 @@ _BLAS = _SingleThreadedBlas()
 
 def analyse_here(call: Call) -> Graph:
     """Analyse on this process's cores, under the call's timeout."""
-    context = Context(available_cores, on_progress=call.on_progress)
+    context = Context(available_cores, on_progress=call.plan.report)
     with _BLAS.held(), ExitStack() as cleanup:
-        if call.timeout is not None:
-            timer = threading.Timer(call.timeout, context.stop.fill, [1])
+        if call.plan.timeout is not None:
+            timer = threading.Timer(call.plan.timeout, context.stop.fill, [1])
             timer.start()
             cleanup.callback(timer.cancel)
         try:
             return answer(call.jobs, context)
         except Cancelled:
             raise DeadlineExceeded(
-                f"No graph within the timeout of {call.timeout} s. Allow more time, or narrow "
+                f"No graph within the timeout of {call.plan.timeout} s. Allow more time, or narrow "
                 "the job with regulators or targets."
             ) from None

@@ -21,6 +21,10 @@ def log(level: int, event: str, error: BaseException | None = None, **fields: ob
     _LOGGER.log(level, event, exc_info=error, extra={"fields": fields})
 
 
+def is_debugging() -> bool:
+    return _LOGGER.isEnabledFor(logging.DEBUG)
+
+
 def announce(event: str, **fields: object) -> None:
     """Record an event whatever the log level, because programs wait for it."""
     record = _LOGGER.makeRecord(
@@ -38,7 +42,7 @@ class _JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
         }
         if record.name == _LOGGER.name:
-            entry |= {"event": record.msg, **vars(record)["fields"]}
+            entry |= {"event": record.msg, **vars(record).get("fields", {})}
         else:
             place = f"{record.pathname}:{record.lineno}"
             entry |= {"event": "library_message", "logger": record.name, "place": place}

@@ -8,10 +8,10 @@ Requests and responses cross in their protobuf form, so the front process never 
 a table. Each message is a pickle behind its length.
 """
 
-import asyncio
 import mmap
 import pickle
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -24,7 +24,9 @@ _LENGTH = struct.Struct("<Q")
 
 @dataclass(frozen=True)
 class Ready:
-    """The worker has warmed its engines."""
+    """The worker can take a task."""
+
+    process_id: int
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,18 @@ def read(stream: BinaryIO) -> Any:
     raise EOFError
 
 
-async def read_async(stream: asyncio.StreamReader) -> Any:
-    """Await the next message. Raises EOFError if the other end is gone."""
-    (length,) = _LENGTH.unpack(await stream.readexactly(_LENGTH.size))
-    return pickle.loads(await stream.readexactly(length))
+class Frames:
+    """Finds the messages in bytes that arrive in any pieces."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def add(self, data: bytes) -> Iterator[Any]:
+        self._pending += data
+        while len(self._pending) >= _LENGTH.size:
+            end = _LENGTH.size + _LENGTH.unpack_from(self._pending)[0]
+            if len(self._pending) < end:
+                return
+            message = pickle.loads(memoryview(self._pending)[_LENGTH.size : end])
+            del self._pending[:end]
+            yield message

@@ -1,135 +1,129 @@
 """The front process's handle on one worker process."""
 
 import asyncio
-import os
-import socket
-import sys
-import tempfile
-from collections import deque
+import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import cast
+
+import psutil
 
 from causalwire.errors import Error, InternalError
 from causalwire.wire.limits import CHUNK_BYTES
-from causalwire_server.service import protocol
+from causalwire_server.service import logs, protocol
+from causalwire_server.service.job import Job
 
-# Engines spread work over threads themselves, and these libraries read the setting at import.
-_ONE_THREAD_EACH = dict.fromkeys(
-    (
-        "MKL_NUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-    ),
-    "1",
-)
-# Left to itself, glibc keeps the memory of a worker's largest job.
-_RETURN_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**23), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
 _SECONDS_TO_STOP = 0.7
 
 
-class Worker:
-    """A process that runs one task at a time."""
+class Worker(asyncio.Protocol):
+    """A process that runs one job at a time, at the other end of a socket.
 
-    def __init__(
-        self,
-        process: asyncio.subprocess.Process,
-        streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
-        controls: protocol.Controls,
-    ) -> None:
-        self._process = process
-        self._reader, self._writer = streams
-        self._controls = controls
-        self._killed = False
+    Attributes:
+        ready: Set when the process can take a job, or has ended before it could.
+        ended: Set when the process is gone.
+    """
+
+    def __init__(self, controls: protocol.Controls, on_finished: Callable[[Job], None]) -> None:
+        self.ready, self.ended = asyncio.Event(), asyncio.Event()
+        self._controls, self._on_finished = controls, on_finished
+        self._frames = protocol.Frames()
+        self._process: psutil.Process | None = None
+        self._idle_bytes = 0
+        self._job: Job | None = None
+        self._can_write = True
         self._overrun: asyncio.TimerHandle | None = None
-
-    @classmethod
-    async def spawn(cls) -> Self:
-        """Start a fresh interpreter: forking a process that runs gRPC is unsafe."""
-        ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile() as shared:
-            shared.truncate(protocol.Controls.SIZE)
-            descriptors = (theirs.fileno(), shared.fileno())
-            streams = await asyncio.open_connection(sock=ours, limit=CHUNK_BYTES)
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", f"{__package__}.worker_main", *map(str, descriptors)),
-                stdin=asyncio.subprocess.PIPE,
-                pass_fds=descriptors,
-                env=_RETURN_MEMORY
-                | os.environ
-                | _ONE_THREAD_EACH
-                | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,
-            )
-            return cls(process, streams, protocol.Controls(shared.fileno()))
+        self._cause_of_death: Error | None = None
 
     @property
     def is_alive(self) -> bool:
-        return not self._killed and self._process.returncode is None
+        return self._process is not None
 
-    async def warm_up(self) -> bool:
-        """Wait until the worker can take a task. False if it died first."""
-        try:
-            return isinstance(await protocol.read_async(self._reader), protocol.Ready)
-        except (EOFError, ConnectionError):
-            return False
-
-    async def run(
-        self, task: protocol.Task, requests: list[bytes], on_interim: Callable[[bytes], None]
-    ) -> deque[bytes] | Error:
-        """Hand over a task, emptying `requests`, and gather its responses.
-
-        Cancelling this would leave half a message in the socket; use `interrupt`.
-        """
-        try:
-            await self._send(task, requests)
-            responses: deque[bytes] = deque()
-            while True:
-                match await protocol.read_async(self._reader):
-                    case bytes(response):
-                        responses.append(response)
-                    case protocol.Interim(response):
-                        on_interim(response)
-                    case protocol.Finished(error):
-                        return error or responses
-        except (EOFError, ConnectionError):
-            self.kill()
-            # Not UNAVAILABLE: a replay could take down a worker on every replica in turn.
-            return InternalError(
-                "The worker that ran the job died, perhaps for lack of memory. The server's log "
-                f"has it under request id {task.request_id}.",
-                "WORKER_DIED",
-            )
-        finally:
-            if self._overrun:
-                self._overrun.cancel()
-            self._controls.stop[0] = 0
-
-    async def _send(self, task: protocol.Task, requests: list[bytes]) -> None:
-        self._writer.write(protocol.framed(task))
-        requests.reverse()
-        while requests:
-            self._writer.write(protocol.framed(requests.pop()))
-            await self._writer.drain()
+    def start(self, job: Job) -> None:
+        self._job = job
+        job.on_start()
+        self._feed([protocol.framed(job.task)])
 
     def allow_threads(self, count: int) -> None:
         self._controls.threads[0] = count
 
+    def job_bytes(self) -> int:
+        """The memory that the running job takes: in the worker, and as responses here."""
+        with suppress(psutil.Error):
+            if self._process and self._job:
+                grown: int = self._process.memory_info().rss - self._idle_bytes
+                return grown + sum(map(len, self._job.responses))
+        return 0
+
     def interrupt(self) -> None:
-        """Ask the running task to stop, and kill the process if it does not."""
+        """Ask the running job to stop, and kill the process if it does not."""
         self._controls.stop[0] = 1
         self._overrun = asyncio.get_running_loop().call_later(_SECONDS_TO_STOP, self.kill)
 
-    def kill(self) -> None:
-        if self.is_alive:
-            self._killed = True
-            with suppress(ProcessLookupError):
-                self._process.kill()
+    def kill(self, cause: Error | None = None) -> None:
+        process, self._process = self._process, None
+        if process:
+            self._cause_of_death = cause
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
-    async def exited(self) -> int:
-        """Wait for the process to end, and return its exit code."""
-        code = await self._process.wait()
-        self._writer.close()
-        return code
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def pause_writing(self) -> None:
+        self._can_write = False
+
+    def resume_writing(self) -> None:
+        self._can_write = True
+        self._feed([])
+
+    def data_received(self, data: bytes) -> None:
+        for message in self._frames.add(data):
+            match message, self._job:
+                case bytes(response), Job() as job:
+                    job.responses.append(response)
+                case protocol.Interim(response), Job() as job:
+                    job.progress = response
+                    job.changed.set()
+                case protocol.Finished(error), _:
+                    self._finish(error)
+                case protocol.Ready(process_id), _:
+                    with suppress(psutil.Error):
+                        process = psutil.Process(process_id)
+                        self._idle_bytes, self._process = process.memory_info().rss, process
+                    self.ready.set()
+
+    def connection_lost(self, exception: Exception | None) -> None:
+        self._process = None
+        if self._job:
+            request_id = self._job.task.request_id
+            logs.log(logging.WARNING, "job_lost", request_id=request_id)
+            # Not UNAVAILABLE: a replay could take down a worker on every replica in turn.
+            died = InternalError(
+                "The worker that ran the job died, perhaps for lack of memory. The server's log "
+                f"has it under request id {request_id}.",
+                "WORKER_DIED",
+            )
+            self._finish(self._cause_of_death or died)
+        self.ready.set()
+        self.ended.set()
+
+    def _feed(self, frames: list[bytes]) -> None:
+        """Hand over requests as the socket takes them, so that the table is not held twice."""
+        requests = self._job.requests if self._job else None
+        while frames or (requests and self._can_write and not self._transport.is_closing()):
+            size = 0
+            while requests and size < CHUNK_BYTES:
+                frames.append(protocol.framed(requests.popleft()))
+                size += len(frames[-1])
+            self._transport.write(b"".join(frames))
+            frames = []
+
+    def _finish(self, error: Error | None) -> None:
+        job, self._job = self._job, None
+        if self._overrun:
+            self._overrun.cancel()
+        self._controls.stop[0] = 0
+        if job:
+            job.finish(error)
+            self._on_finished(job)

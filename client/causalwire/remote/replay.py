@@ -6,17 +6,24 @@ clients replay whole calls themselves. Servers keep no state, which makes that s
 
 import random
 import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import grpc
 
-from causalwire.errors import Unavailable
+from causalwire.errors import Cancelled, Unavailable
+from causalwire.remote.connection import Connection
 from causalwire.wire.status import decode_error
+
+_Result = TypeVar("_Result")
 
 DEFAULT_TIMEOUT_SECONDS = 24 * 3600.0
 # gRPC takes a deadline that overflows its clock for one that has passed.
 _LONGEST_TIMEOUT_SECONDS = 365 * 24 * 3600.0
 # Without a timeout from the caller, a wrong address should not take a day to report.
 _PATIENCE_SECONDS = 2.5
+# A server that has answered before may be restarting, or its replacement compiling.
+_PATIENCE_ONCE_REACHED_SECONDS = 300.0
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -24,8 +31,11 @@ _LONGEST_PAUSE_SECONDS = 1.0
 class Replay:
     """The one deadline of a call, and the pauses between its attempts."""
 
-    def __init__(self, address: str, timeout: float | None) -> None:
-        self._address = address
+    def __init__(
+        self, connection: Connection, timeout: float | None, *, was_reached: bool = False
+    ) -> None:
+        self._connection = connection
+        self._patience = _PATIENCE_ONCE_REACHED_SECONDS if was_reached else _PATIENCE_SECONDS
         self._waits_out_outages = timeout is not None
         seconds = min(timeout or DEFAULT_TIMEOUT_SECONDS, _LONGEST_TIMEOUT_SECONDS)
         self._deadline = time.monotonic() + seconds
@@ -36,13 +46,30 @@ class Replay:
     def seconds_left(self) -> float:
         return max(0.0, self._deadline - time.monotonic())
 
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For the next attempt's RPC."""
+        return {"timeout": self.seconds_left, "metadata": self._connection.metadata}
+
+    def until_answered(self, attempt: Callable[[], _Result]) -> _Result:
+        while True:
+            try:
+                return attempt()
+            except grpc.RpcError as failure:
+                time.sleep(self.pause_after(failure))
+
     def heard_from_server(self) -> None:
         """Count any later failure as a new outage."""
         self._outage_start = None
 
     def pause_after(self, failure: grpc.RpcError) -> float:
         """The seconds to wait before the next attempt. Raises the error if there is to be none."""
-        error = decode_error(failure, self._address)
+        error = decode_error(failure, self._connection.address)
+        if self._connection.is_closed:
+            raise Cancelled("The client was closed.") from None
+        if isinstance(error, Cancelled):
+            # Not by us: a stopping server drops the calls that it has not yet looked at.
+            error = Unavailable(str(error))
         if not isinstance(error, Unavailable):
             raise error from None
         if error.reason == "QUEUE_FULL":
@@ -50,9 +77,9 @@ class Replay:
         now = time.monotonic()
         if self._outage_start is None:
             self._outage_start = now
-        out_of_patience = now - self._outage_start > _PATIENCE_SECONDS
-        # Jitter keeps the callers of a lost replica from returning all at once.
-        pause = self._pause * random.uniform(0.5, 1)
+        out_of_patience = now - self._outage_start > self._patience
+        # Jitter keeps the callers of a lost or full replica from returning all at once.
+        pause = max(self._pause / 2, error.retry_seconds) * random.uniform(1, 2)
         self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
         out_of_time = pause + _FIRST_PAUSE_SECONDS >= self.seconds_left
         if out_of_time or (out_of_patience and not self._waits_out_outages):
