@@ -5,6 +5,7 @@ import pytest
 
 import causalwire as cw
 from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
+from tests.service.harness import chain, eventually, running_server
 
 
 @pytest.fixture(params=["blocking", "asyncio"])
@@ -28,4 +29,29 @@ def infer_at(request):
 def stub(server_address):
     """The bare contract, as a caller in another language has it."""
     with grpc.insecure_channel(server_address) as channel:
+        yield InferenceServiceStub(channel)
+
+
+@pytest.fixture(scope="package")
+def small_server(tmp_path_factory):
+    """One core and tight limits. Tests may end its workers."""
+    limits = {"cores": 1, "memory-mib": 700, "max-queued": 1, "max-open-calls": 8}
+    limits |= {"max-cells": 200_000, "max-variables": 5000, "max-lags": 20, "stall-seconds": 1}
+    flags = [f"--{name}={value}" for name, value in limits.items()]
+    with running_server(tmp_path_factory.mktemp("small"), *flags) as server:
+        yield server
+
+
+@pytest.fixture
+def small_client(small_server):
+    eventually(lambda: small_server.metric("open_calls") + small_server.metric("running_jobs") == 0)
+    eventually(lambda: len(small_server.workers()) == 2)
+    with cw.Client(small_server.address) as client:
+        client.infer(chain())
+        yield client
+
+
+@pytest.fixture
+def small_stub(small_server, small_client):
+    with grpc.insecure_channel(small_server.address) as channel:
         yield InferenceServiceStub(channel)

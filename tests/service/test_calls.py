@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 import causalwire as cw
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.wire.status import decode_error
-from tests.service.harness import chain, eventually
+from tests.service.harness import assert_same_graph, chain, eventually
 
 SERVICE = "causalwire.v1.InferenceService"
 HEADER = pb.InferRequest(header=pb.Header(variables=["a", "b"], engine={"granger": {}}))
@@ -21,16 +21,6 @@ HEADER = pb.InferRequest(header=pb.Header(variables=["a", "b"], engine={"granger
 
 def chunk(**fields):
     return pb.InferRequest(chunk=pb.SampleChunk(**fields))
-
-
-def assert_same_graph(remote, embedded):
-    pd.testing.assert_frame_equal(remote.edges, embedded.edges, check_exact=True)
-    assert list(remote.tables) == list(embedded.tables)
-    for name in remote.tables:
-        pd.testing.assert_frame_equal(remote.table(name), embedded.table(name), check_exact=True)
-    assert [(n.code, n) for n in remote.notes] == [(n.code, n) for n in embedded.notes]
-    for name in ("variables", "engine", "options", "version"):
-        assert getattr(remote, name) == getattr(embedded, name)
 
 
 @pytest.mark.parametrize("progress", [None, lambda report: None], ids=["unary", "streaming"])
@@ -106,6 +96,10 @@ def test_bare_callers_get_the_notes_on_reading(stub):
 ROW = {"values": [1, 2]}
 
 
+def announcing(rows):
+    return pb.InferRequest(header=pb.Header(variables=["a", "b"], row_count=rows))
+
+
 @pytest.mark.parametrize(
     ("messages", "reason", "place"),
     [
@@ -113,6 +107,8 @@ ROW = {"values": [1, 2]}
         ([chunk(**ROW)], "MISSING_HEADER", "start"),
         ([HEADER, chunk(**ROW), HEADER], "REPEATED_HEADER", "after 1 chunk"),
         ([HEADER, pb.InferRequest()], "MALFORMED_MESSAGE", "neither"),
+        ([announcing(2), chunk(**ROW)], "WRONG_ROW_COUNT", "1 came"),
+        ([announcing(1), chunk(**ROW), chunk(**ROW)], "WRONG_ROW_COUNT", "2 came"),
         ([HEADER], "TOO_FEW_POINTS", "no rows"),
         ([pb.InferRequest(header=pb.Header())], "TOO_FEW_VARIABLES", "none"),
         ([HEADER, chunk(**ROW), chunk(values=[1, 2, 3])], "RAGGED_CHUNK", "Chunk 2"),
@@ -199,6 +195,14 @@ def test_names_and_values_reach_neither_logs_nor_metrics(server):
     for text in (server.log.read_text(), server.metrics_page()):
         assert "secret" not in text
         assert "8675309.5" not in text
+
+
+@pytest.mark.parametrize(("given", "is_kept"), [("trace-42", True), ("two words", False)])
+def test_a_request_id_runs_from_the_caller_to_the_log(server, stub, given, is_kept):
+    _, call = stub.Describe.with_call(pb.DescribeRequest(), metadata=[("x-request-id", given)])
+    used = dict(call.trailing_metadata())["x-request-id"]
+    assert (used == given) is is_kept
+    eventually(lambda: any(entry["request_id"] == used for entry in server.events("call")))
 
 
 def test_front_process_imports_no_heavy_library():

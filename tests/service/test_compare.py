@@ -2,15 +2,13 @@
 
 import asyncio
 
-import grpc
 import numpy as np
 import pandas as pd
 import pytest
 
 import causalwire as cw
 from causalwire.v1 import inference_pb2 as pb
-from causalwire.wire.status import decode_error
-from tests.service.harness import chain
+from tests.service.harness import chain, reason_of
 
 LINKED, UNLINKED = chain(), np.random.default_rng(1).normal(size=(150, 4))
 
@@ -50,6 +48,4 @@ def test_the_first_header_says_what_to_compute(stub):
     ],
 )
 def test_refusals(stub, sent, reason):
-    with pytest.raises(grpc.RpcError) as caught:
-        list(stub.Compare(iter(sent)))
-    assert decode_error(caught.value, "").reason == reason
+    assert reason_of(lambda: list(stub.Compare(iter(sent)))) == reason

@@ -1,97 +1,62 @@
-"""Limits, faults and shutdown. A suspended worker stands for a job that takes long."""
+"""Faults and shutdown."""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import psutil
 import pytest
 
 import causalwire as cw
-from causalwire.v1 import inference_pb2 as pb
-from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
-from causalwire.wire.status import decode_error
-from tests.service.harness import FREE_PORTS, SERVE, chain, eventually, running_server
-
-LIMITS = ["--cores", "1", "--max-queued", "1", "--max-cells", "2000", "--max-variables", "10"]
+from tests.service.harness import FREE_PORTS, SERVE, chain, eventually, long_job, running_server
 
 
-@pytest.fixture(scope="module")
-def small_server(tmp_path_factory):
-    with running_server(tmp_path_factory.mktemp("small"), *LIMITS) as server:
-        yield server
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
-@pytest.fixture
-def client(small_server):
-    with cw.Client(small_server.address) as client:
-        client.infer(chain())  # Waits for the worker, which an earlier test may have ended.
-        yield client
-
-
-def suspend_worker(server):
-    (worker,) = server.workers()
-    worker.suspend()
-    return worker
-
-
-@pytest.mark.parametrize(
-    ("shape", "reason"),
-    [((50, 11), "TOO_MANY_VARIABLES"), ((501, 4), "TOO_MANY_CELLS")],
-)
-def test_limits(small_server, infer_at, shape, reason):
-    with pytest.raises(cw.LimitExceeded, match="--max-") as caught:
-        infer_at(small_server.address, chain(*shape))
-    assert caught.value.reason == reason
-
-
-def test_refusal_during_an_upload_keeps_its_reason(small_server, infer_at):
-    dataset = cw.Dataset(chain(200_000, 10))
-    for _ in range(10):  # The refusal races with the next write.
-        with pytest.raises(cw.LimitExceeded, match="--max-cells"):
-            infer_at(small_server.address, dataset)
-
-
-def test_busy_server_stays_healthy_and_bounds_its_queue(small_server, client):
-    worker = suspend_worker(small_server)
-    with ThreadPoolExecutor() as threads, grpc.insecure_channel(small_server.address) as channel:
-        try:
-            calls = [threads.submit(client.infer, chain()) for _ in range(2)]
-            eventually(lambda: small_server.metric("queued_jobs") == 1)
-            assert small_server.is_serving()
-            with pytest.raises(grpc.RpcError) as caught:
-                InferenceServiceStub(channel).InferOnce(pb.InferOnceRequest())
-            assert decode_error(caught.value, "").reason == "QUEUE_FULL"
-            calls.append(threads.submit(client.infer, chain()))
-        finally:
-            worker.resume()
-        assert all(call.result().edge_count for call in calls)
-
-
-def test_worker_that_overruns_a_deadline_is_replaced(small_server, client):
-    worker = suspend_worker(small_server)
+def test_a_deadline_stops_the_work(small_server, small_client):
     with pytest.raises(cw.DeadlineExceeded):
-        client.infer(chain(), timeout=0.5)
-    assert client.infer(chain()).edge_count
-    assert not worker.is_running()
+        small_client.infer(**long_job(), timeout=0.5)
+    eventually(lambda: small_server.metric("running_jobs") == 0, seconds=20)
 
 
-def test_dead_worker_fails_only_its_own_call(small_server, client):
-    worker = suspend_worker(small_server)
+def test_worker_that_overruns_a_deadline_is_replaced(small_server, small_client):
+    with small_server.paused() as workers:
+        with pytest.raises(cw.DeadlineExceeded):
+            small_client.infer(chain(), timeout=0.3)
+        eventually(lambda: any(map(has_ended, workers)))
+    eventually(lambda: len(set(small_server.workers()) - set(workers)) == 1)
+    assert small_client.infer(chain()).edge_count
+
+
+def test_dead_worker_fails_only_its_own_call(small_server, small_client):
+    restarts = small_server.metric("worker_restarts_total")
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(client.infer, chain())
-        eventually(lambda: small_server.metric("running_jobs") == 1)
-        queued = threads.submit(client.infer, chain())
-        worker.kill()
-        assert running.exception().reason == "WORKER_DIED"
-        assert queued.result().edge_count
-    (logged,) = (call for call in small_server.events("call") if call["reason"] == "WORKER_DIED")
-    assert logged["request_id"] in str(running.exception())
+        with small_server.paused() as workers:
+            calls = [threads.submit(small_client.infer, chain()) for _ in range(3)]
+            eventually(lambda: small_server.metric("queued_jobs") == 1)
+            workers[0].kill()
+            eventually(lambda: small_server.metric("worker_restarts_total") == restarts + 1)
+        (error,) = filter(None, (call.exception() for call in calls))
+    assert error.reason == "WORKER_DIED"
+    assert small_server.events("job_lost")[-1]["request_id"] in str(error)
+    assert eventually(lambda: small_server.events("worker_exited"))[-1]["exit_code"] == -9
 
 
-@pytest.mark.parametrize("flag", ["--port", "--metrics-port"])
+def test_a_job_that_outgrows_the_memory_fails_alone(small_server, small_client):
+    # Nothing in the header shows that this table is long in layers, and so in pairs of nodes.
+    with pytest.raises(cw.LimitExceeded) as caught:
+        small_client.infer(chain(100, 2000), cw.MIIC(lags=5))
+    assert caught.value.reason == "OUT_OF_MEMORY"
+    assert small_client.infer(chain()).edge_count
+
+
+@pytest.mark.parametrize("flag", ["--port", "--metrics-port", "--health-port"])
 def test_port_in_use_is_a_clear_error(small_server, flag):
-    taken = small_server.port if flag == "--port" else small_server.metrics_port
+    taken = small_server.metrics_port if flag == "--metrics-port" else small_server.port
     command = [*SERVE, *FREE_PORTS, flag, str(taken)]
     run = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert run.returncode
@@ -101,29 +66,33 @@ def test_port_in_use_is_a_clear_error(small_server, flag):
 
 def test_sigterm_lets_running_calls_finish(tmp_path):
     with (
-        running_server(tmp_path, "--cores", "1") as server,
+        running_server(tmp_path, "--cores", "1", "--health-port", "0") as server,
         cw.Client(server.address) as client,
         ThreadPoolExecutor() as threads,
     ):
-        worker = suspend_worker(server)
-        call = threads.submit(client.infer, chain())
-        eventually(lambda: server.metric("running_jobs") == 1)
-        server.process.terminate()
-        eventually(lambda: server.events("draining"))
-        worker.resume()
+        with server.paused() as workers:
+            call = threads.submit(client.infer, chain())
+            eventually(lambda: server.metric("running_jobs") == 1)
+            assert server.is_serving()
+            server.process.terminate()
+            eventually(lambda: server.events("draining"))
+            assert not server.is_serving()
+            with pytest.raises(cw.Unavailable):
+                client.infer(chain(), timeout=1.5)
         assert call.result().edge_count
         assert server.process.wait(120) == 0
-        assert not worker.is_running()
+        assert all(map(has_ended, workers))
 
 
-def test_workers_do_not_outlive_a_killed_server(tmp_path):
-    def has_ended(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    with running_server(tmp_path, "--cores", "1") as server:
-        (worker,) = server.workers()
+def test_workers_outlive_their_nursery_but_not_their_server(tmp_path):
+    with running_server(tmp_path, "--cores", "1") as server, cw.Client(server.address) as client:
+        first, second = server.workers()
+        first.parent().kill()
+        first.kill()
+        eventually(lambda: server.metric("worker_restarts_total"))
+        assert client.infer(chain()).edge_count
+        front = psutil.Process(server.process.pid)
+        eventually(lambda: len(front.children(recursive=True)) == 2)
+        others = [second, *front.children(recursive=True)]
         server.process.kill()
-        eventually(lambda: has_ended(worker))
+        eventually(lambda: all(map(has_ended, others)))

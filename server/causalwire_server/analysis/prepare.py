@@ -50,7 +50,8 @@ def pose(job: Job) -> Problem:
         )
 
     problem = Problem(
-        dataset.values,
+        # As the wire gives them: the layout steers the order of sums, and so the last digit.
+        np.ascontiguousarray(dataset.values),
         dataset.variables,
         dataset.categories,
         dataset.times,
