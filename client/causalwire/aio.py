@@ -7,8 +7,15 @@ and an interrupted one would not be replayed.
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from collections.abc import Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Sequence,
+)
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -52,7 +59,7 @@ class Client:
         self, data: object, engine: Engine | None = None, **options: Unpack[CallOptions]
     ) -> Graph:
         """Infer a causal graph on the server, as `causalwire.Client.infer` does."""
-        call = await self._prepare(Plan.of(engine, options), data)
+        call = await self._prepare(Plan.for_server(engine, options), data)
         if call.is_unary:
             with unless_too_large():
                 await _until_answered(call.replay, lambda: self._infer_once(call))
@@ -67,7 +74,7 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> Graph:
         """Compare two conditions on the server, as `causalwire.Client.compare` does."""
-        call = await self._prepare(Plan.of(engine, options), first, second)
+        call = await self._prepare(Plan.for_server(engine, options), first, second)
         return await _streamed(self._stub.Compare, call)
 
     async def infer_many(
@@ -79,7 +86,7 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> AsyncIterator[Outcome]:
         """Spread datasets over all replicas, as `causalwire.Client.infer_many` does."""
-        plan = Plan.of(engine, options)
+        plan = Plan.for_server(engine, options)
         cores = (await self.describe(timeout=plan.timeout)).cores
         spread = Spread(self._connection, plan, cores, replicas)
         with closing(spread), _own_thread() as run:
@@ -102,7 +109,7 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> AsyncIterator[Update]:
         """Follow a live stream, as `causalwire.Client.watch` does."""
-        watcher = Watcher(Plan.of(engine, options), window, every, variables, time)
+        watcher = Watcher(Plan.for_server(engine, options), window, every, variables, time)
         if not isinstance(samples, AsyncIterable):
             samples = _asynchronous(in_pieces(samples))
         with closing(RemoteWindows(self._connection, watcher)) as remote, _own_thread() as run:

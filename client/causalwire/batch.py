@@ -22,7 +22,11 @@ def items_of(datasets: Any) -> Iterator[tuple[object, object]]:
     """Each dataset after its id, without looking ahead."""
     if isinstance(datasets, Mapping):
         return iter(datasets.items())
-    if isinstance(datasets, str) or hasattr(datasets, "columns") or not isinstance(datasets, Iterable):
+    if (
+        isinstance(datasets, str)
+        or hasattr(datasets, "columns")
+        or not isinstance(datasets, Iterable)
+    ):
         checks.refuse("datasets", datasets, "a mapping or an iterable of datasets")
     return (identified(position, item) for position, item in enumerate(datasets))
 

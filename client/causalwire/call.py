@@ -30,6 +30,7 @@ class Plan:
     options: Options
     timeout: float | None
     on_progress: Callable[[Progress], object] | None
+    scheduler: str | None
 
     @classmethod
     def of(cls, engine: Engine | None, keywords: Mapping[str, Any]) -> Self:
@@ -37,6 +38,8 @@ class Plan:
         timeout, progress = given.pop("timeout", None), given.pop("progress", None)
         if timeout is not None:
             timeout = checks.positive_number("timeout", timeout)
+        if (scheduler := given.pop("scheduler", None)) is not None:
+            scheduler = checks.text("scheduler", scheduler)
         if not callable(progress):
             progress = _print_progress if progress else None
         if engine is None:
@@ -46,7 +49,17 @@ class Plan:
                 f"engine must be an engine such as cw.Auto() or cw.Granger(), not {engine!r}.",
                 "INVALID_OPTION",
             )
-        return cls(engine, build(Options, given), timeout, progress)
+        return cls(engine, build(Options, given), timeout, progress, scheduler)
+
+    @classmethod
+    def for_server(cls, engine: Engine | None, keywords: Mapping[str, Any]) -> Self:
+        if keywords.get("scheduler") is not None:
+            raise InvalidInput(
+                "A server chooses its own cluster. Leave scheduler out, and start the server with "
+                "--scheduler.",
+                "INVALID_OPTION",
+            )
+        return cls.of(engine, keywords)
 
     def call(self, *tables: object) -> "Call":
         """Apply the plan to one table, or to two that are to be compared."""

@@ -53,7 +53,7 @@ class Client:
             Unauthenticated: The token is missing or wrong.
             Unavailable: No server answered.
         """
-        call = RemoteCall(self._connection, Plan.of(engine, options).call(data))
+        call = RemoteCall(self._connection, Plan.for_server(engine, options).call(data))
         if call.is_unary:
             with unless_too_large():
                 call.replay.until_answered(lambda: self._infer_once(call))
@@ -69,7 +69,7 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> Graph:
         """Compare two conditions on the server, as `causalwire.compare` does here."""
-        call = RemoteCall(self._connection, Plan.of(engine, options).call(first, second))
+        call = RemoteCall(self._connection, Plan.for_server(engine, options).call(first, second))
         call.replay.until_answered(lambda: _stream(self._stub.Compare, call))
         return call.graph()
 
@@ -89,7 +89,7 @@ class Client:
             replicas: How many replicas to keep busy. Default: as many as the address has. Give
                 it if a proxy hides them.
         """
-        plan, items = Plan.of(engine, options), items_of(datasets)
+        plan, items = Plan.for_server(engine, options), items_of(datasets)
         cores = self.describe(timeout=plan.timeout).cores
         return _outcomes(Spread(self._connection, plan, cores, replicas), items)
 
@@ -105,7 +105,7 @@ class Client:
         **options: Unpack[CallOptions],
     ) -> Iterator[Update]:
         """As `causalwire.watch`. After a lost connection, it sends its window again and goes on."""
-        watcher = Watcher(Plan.of(engine, options), window, every, variables, time)
+        watcher = Watcher(Plan.for_server(engine, options), window, every, variables, time)
         return _updates(watcher, RemoteWindows(self._connection, watcher), samples)
 
     def describe(self, *, timeout: float | None = None) -> Description:

@@ -19,8 +19,9 @@ def infer(data: object, engine: Engine | None = None, **options: Unpack[CallOpti
     Args:
         data: A `Dataset`, or anything that `Dataset` takes.
         engine: Default: `Auto()`.
-        **options: The fields of `Options`; `timeout`, in seconds; and `progress`, a function that
-            takes a `Progress`, or True to print to standard error.
+        **options: The fields of `Options`; `timeout`, in seconds; `progress`, a function that
+            takes a `Progress`, or True to print to standard error; and `scheduler`, the address
+            of a Dask cluster to spread the work over.
 
     Raises:
         InvalidInput: The data or the options cannot be analysed.

@@ -19,7 +19,13 @@ def analysis_parameters() -> list[inspect.Parameter]:
     return [
         keyword("engine", str, "NAME", engines),
         keyword("timeout", float, "SECONDS", "Give up on a graph after so long."),
-        keyword("server", str, "ADDRESS", "Run on the server at HOST:PORT, or on several between commas."),
+        keyword(
+            "server",
+            str,
+            "ADDRESS",
+            "Run on the server at HOST:PORT, or on several between commas.",
+        ),
+        keyword("scheduler", str, "ADDRESS", "Spread the work over this Dask cluster."),
         *(flag.parameter("Server", from_environment=True) for flag in flags_of(ClientSettings)),
         *(flag.parameter("Edges") for flag in flags_of(Options)),
         *engine_parameters(without="levels"),
@@ -47,7 +53,9 @@ class Analysis:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return self.options.as_dict() | {"timeout": self._flags["timeout"]}
+        return self.options.as_dict() | {
+            name: self._flags[name] for name in ("timeout", "scheduler")
+        }
 
     @contextmanager
     def runner(self) -> Iterator[Any]:
@@ -55,5 +63,7 @@ class Analysis:
         if self._flags["server"] is None:
             yield cw
             return
-        with cw.Client(self._flags["server"], **given_values(ClientSettings, self._flags)) as client:
+        with cw.Client(
+            self._flags["server"], **given_values(ClientSettings, self._flags)
+        ) as client:
             yield client

@@ -7,9 +7,7 @@ from causalwire.options import build
 from causalwire.server_settings import ServerSettings
 
 
-@with_flags(
-    flag.parameter(from_environment=True) for flag in flags_of(ServerSettings)
-)
+@with_flags(flag.parameter(from_environment=True) for flag in flags_of(ServerSettings))
 def serve(**flags: Any) -> None:
     """Run the gRPC service."""
     from causalwire import embedded

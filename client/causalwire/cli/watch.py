@@ -75,10 +75,11 @@ def _print_changes(update: "Update") -> None:
     for pair in update.vanished:
         _print_row([update.start, update.end, "vanished", *map(neutralise, pair), "", "", "", ""])
     if update.graph and update.appeared:
-        edges = update.graph.edges.set_index(["source", "target"])
-        measures = edges.loc[list(map(tuple, update.appeared)), list(_COLUMNS[-4:])]
-        for pair, row in zip(update.appeared, measures.itertuples(index=False), strict=True):
-            _print_row([update.start, update.end, "appeared", *map(neutralise, pair), *row])
+        appeared = set(update.appeared)
+        for edge in update.graph.edges[list(_COLUMNS[3:])].itertuples(index=False):
+            if edge[:2] in appeared:
+                names = map(neutralise, edge[:2])
+                _print_row([update.start, update.end, "appeared", *names, *edge[2:]])
 
 
 def _print_row(cells: Any) -> None:

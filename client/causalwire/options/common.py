@@ -55,7 +55,7 @@ class Options(_Settings):
 
 
 class CallOptions(TypedDict, total=False):
-    """The keywords of every `infer`: those of `Options`, and two that stay with the caller."""
+    """The keywords of every `infer`: those of `Options`, and three that stay with the caller."""
 
     fdr: float
     regulators: Iterable[str] | None
@@ -67,4 +67,5 @@ class CallOptions(TypedDict, total=False):
     resamples: int
     seed: int | None
     timeout: float | None
+    scheduler: str | None
     progress: Callable[[Progress], object] | bool | None

@@ -68,7 +68,9 @@ class Spread:
         self, connection: Connection, plan: Plan, cores: int, replicas: int | None
     ) -> None:
         self._connection, self._plan = connection, plan
-        self._replicas = None if replicas is None else checks.whole_number(1, 1000)("replicas", replicas)
+        self._replicas = (
+            None if replicas is None else checks.whole_number(1, 1000)("replicas", replicas)
+        )
         self._per_stream = cores + 1
         self._todo: SimpleQueue[_Entry | None] = SimpleQueue()
         self._done: SimpleQueue[tuple[Outcome, int] | Exception] = SimpleQueue()
@@ -156,7 +158,9 @@ class Spread:
         """Keep one stream supplied for a while. What is unanswered stays in `sent`."""
         outbox: SimpleQueue[_Entry | None] = SimpleQueue()
         outbox.put(next(iter(sent.values())))
-        messages = chain.from_iterable(entry.requests() for entry in iter(outbox.get, None) if entry)
+        messages = chain.from_iterable(
+            entry.requests() for entry in iter(outbox.get, None) if entry
+        )
         stream = self._connection.stub.InferBatch(messages, metadata=self._connection.metadata)
         self._streams.add(stream)
         renewal = time.monotonic() + _SECONDS_PER_STREAM

@@ -37,7 +37,9 @@ class LiveTable:
         if not self.variables:
             self._fix_columns(names)
         position = {name: column for column, name in enumerate(names)}
-        if absent := [name for name in (*self.variables, self._time) if name and name not in position]:
+        if absent := [
+            name for name in (*self.variables, self._time) if name and name not in position
+        ]:
             raise self._fault(0, f"lacks {listing(absent)}. Give NaN for a missing value")
         if not self._chosen and len(names) > len(self.variables) + bool(self._time):
             raise self._fault(0, "has more columns than the first. Choose some with variables")
@@ -50,7 +52,9 @@ class LiveTable:
     def _named(self, sample: Any) -> tuple[Sequence[str], NDArray[Any]]:
         if isinstance(sample, Dataset):
             if sample.categories or len(sample.series_labels) > 1:
-                raise self._fault(0, "has categories or several series. Watch one series of numbers")
+                raise self._fault(
+                    0, "has categories or several series. Watch one series of numbers"
+                )
             frame = pd.DataFrame(sample.values, columns=list(sample.variables))
             sample = frame if sample.times is None else frame.assign(Time=sample.times)
         if isinstance(sample, pd.DataFrame):
@@ -60,7 +64,9 @@ class LiveTable:
         if hasattr(sample, "keys"):
             row = dict(sample.items())
             return list(map(str, row)), np.fromiter(row.values(), object)[None]
-        cells = np.atleast_2d(sample if isinstance(sample, np.ndarray) else np.array(sample, object))
+        cells = np.atleast_2d(
+            sample if isinstance(sample, np.ndarray) else np.array(sample, object)
+        )
         names = self._chosen or self.variables or [f"x{index}" for index in range(cells.shape[-1])]
         if cells.ndim > 2 or cells.shape[1] != len(names):
             shape = f"has the shape {np.shape(sample)}"
@@ -81,7 +87,9 @@ class LiveTable:
         numbers = np.empty(cells.shape)
         for (row, column), cell in np.ndenumerate(cells):
             if (number := _number(cell)) is None:
-                raise self._fault(row, f"has {cell!r} for {self.variables[column]!r}. Give a number")
+                raise self._fault(
+                    row, f"has {cell!r} for {self.variables[column]!r}. Give a number"
+                )
             numbers[row, column] = number
         return numbers
 
@@ -91,7 +99,7 @@ class LiveTable:
             row = int(rising.argmin())
             raise self._fault(
                 row,
-                f"has the time {cells[row]!s}, which is unreadable or no later than the one before. "
+                f"has the time {cells[row]!s}, which is unreadable or not after the last. "
                 "Give rising numbers, or dates in the form 2024-01-31 14:00",
                 "INVALID_TIME",
             )

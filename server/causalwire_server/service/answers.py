@@ -35,7 +35,10 @@ def _decode_jobs(messages: Iterator[bytes], row_counts: list[int]) -> list[Job]:
         chunks = (part.samples for part in chain([first], parts))
         jobs.append(decode_job(first.header, chunks, row_count))
         has_settings = first.header.HasField("engine") or first.header.HasField("options")
-        if has_settings and (jobs[0].engine, jobs[0].options) != (jobs[-1].engine, jobs[-1].options):
+        if has_settings and (jobs[0].engine, jobs[0].options) != (
+            jobs[-1].engine,
+            jobs[-1].options,
+        ):
             raise InvalidInput(
                 "The two headers differ in their engine or options. Set those in the first alone.",
                 "INVALID_OPTION",

@@ -37,7 +37,7 @@ class Call:
     """
 
     def __init__(self, rpc: str, context: RpcContext, admission: Admission) -> None:
-        metadata: dict[str, Any] = dict(context.invocation_metadata() or ())  # type: ignore[arg-type]
+        metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
         given_id = metadata.get(_REQUEST_ID_KEY, "")
         self.rpc = rpc
         self.request_id: str = given_id if _PLAIN_ID.fullmatch(given_id) else secrets.token_hex(8)
@@ -74,7 +74,8 @@ class Call:
             metrics.CALLS.labels(self.rpc, _engine_of(self.intake), code.name).inc()
             metrics.CALL_SECONDS.labels(self.rpc).observe(seconds)
             self._log("call", self.intake, code, reason, seconds)
-        await self._context.abort(code, status.details, (*status.trailing_metadata, *trailer))
+        metadata = (*status.trailing_metadata, *trailer)
+        return await self._context.abort(code, status.details, metadata)
 
     def record_job(self, intake: Intake, error: Error | None, start: float) -> None:
         """Count and log one dataset of a batch, or one window."""
