@@ -129,6 +129,19 @@ UNCHANGED = {
     "against half the sampling rate": _second(
         lambda rng, links: dataset(run(rng, links, 4, 48)[:, ::2], 2 * np.arange(24))
     ),
+    "a shift in level, one series of 200 points": _both(
+        lambda rng, links: (
+            run(rng, links, 1, 200) + 5 * (np.arange(200)[:, None] > rng.integers(30, 170, 7))
+        )
+    ),
+    "trends, one series of 48 points": _both(
+        lambda rng, links: run(rng, links, 1, 48) + np.arange(48)[:, None] * rng.normal(0, 0.1, 7)
+    ),
+    "60 variables, one series, rhythms": _both(lambda rng, links: _rhythm(rng, links, 1), size=60),
+    "60 random walks, 2 series": lambda rng: rng.normal(size=(2, 2, 24, 60)).cumsum(axis=2),
+    "60 variables, 2 series, 10% missing": _both(
+        lambda rng, links: _holed(rng, run(rng, links, 2), 0.1), size=60
+    ),
     "60 variables, 2 series": _both(lambda rng, links: run(rng, links, 2), size=60),
     "60 variables, 2 series, rhythms": _both(lambda rng, links: _rhythm(rng, links, 2), size=60),
     "60 variables, 2 series, t(3) noise": _both(

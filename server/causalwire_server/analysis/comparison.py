@@ -41,7 +41,7 @@ def compare(first: Job, second: Job, context: Context) -> Graph:
 def _settings(engine: Engine, options: Options) -> tuple[Granger, list[Note]]:
     if options.resamples:
         raise InvalidInput(
-            "A comparison takes its confidence from a test, not from resamples. Leave resamples out.",
+            "A comparison takes its confidence from a test, so leave resamples out.",
             "INVALID_OPTION",
         )
     if isinstance(engine, Auto) and engine.rows != "samples":
@@ -64,7 +64,7 @@ def _shared_variables(first: Dataset, second: Dataset) -> tuple[list[str], list[
     if len(both) < 2:
         raise InvalidInput(
             f"Variables are matched by name, and the conditions share {listing(both) or 'none'}: "
-            f"the first has {listing(first.variables)}, and the second {listing(second.variables)}. "
+            f"the first has {listing(first.variables)}; the second {listing(second.variables)}. "
             "Give at least two variables the same names in both.",
             "TOO_FEW_VARIABLES",
         )

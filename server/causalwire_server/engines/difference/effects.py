@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causalwire_server.engines.autoregressions import Autoregressions
 from causalwire_server.engines.context import Context
+from causalwire_server.engines.difference.background import memory_beside
 from causalwire_server.engines.difference.levelling import Levelled
 from causalwire_server.engines.granger import tails
 from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged
-from causalwire_server.engines.problem import Floats, Indices
+from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.regression import EXACT, AdjustedRegression, Regression
-from causalwire_server.engines.scaling import sum_of_squares
 
 _CALIBRATION_ROUNDS = 2
 # Set by simulation: a persistent source's estimates vary more than least squares says.
-_INFLATION_PER_DISTORTION, _MOST_MEMORY = 1.0, 2.0
+_HARMLESS_MEMORY, _HARMLESS_BIAS = 0.5, 0.04
+_INFLATION_PER_LOAD, _INFLATION_PER_BIAS, _MOST_INFLATION = 1.8, 1.7, 2.8
 _VAST = 1e8
 
 
@@ -47,10 +49,9 @@ class Effects:
 
 def solve_each(matrices: Floats, right: Floats) -> Floats:
     """A stack of linear systems. With one lag, dividing is many times faster."""
-    result: Floats = (
-        right / matrices if matrices.shape[1] == 1 else np.linalg.solve(matrices, right)
-    )
-    return result
+    if matrices.shape[1] == 1:
+        return right / matrices
+    return np.asarray(np.linalg.solve(matrices, right), np.float64)
 
 
 class Condition:
@@ -83,11 +84,16 @@ class Condition:
 
         self.shared = self._regress_on_sources(holes, context) if joint else None
         # Only the joint regression can estimate a target's missing past from the other variables.
-        own_holes = holes.reshape(len(rows), lags, -1).any(axis=1)
+        own_holes = np.asarray(holes.reshape(len(rows), lags, -1).any(axis=1))
         own_holes[:, self.sources] &= not joint
         self.usable = samples.observed[rows] & ~own_holes
         self._candidates = self._past[:, self._columns(self.sources)]
-        self._memory = guarded * screening.memory[self.sources].clip(0, _MOST_MEMORY)
+        models = Autoregressions(samples.filled, samples.observed, samples.timeline)
+        memory = memory_beside(levelled.background, models, samples.timeline)[self.sources]
+        # Estimates of memory are rough, and the lowest of them are too low.
+        memory = np.maximum(memory, np.median(memory))
+        self._memory = guarded * np.maximum(memory - _HARMLESS_MEMORY, 0)
+        self._bias = guarded * levelled.bias(rows)
         self._tails = None
         if guarded and screening.heavy_tailed.any():
             innovations = screening.innovations * units
@@ -100,11 +106,9 @@ class Condition:
 
     def _columns(self, variables: Indices) -> Indices:
         """Where some variables' lags are, with each variable's side by side."""
-        return (variables[:, None] + self._responses.shape[1] * np.arange(self.lags)).ravel()
+        return np.ravel(variables[:, None] + self._responses.shape[1] * np.arange(self.lags))
 
-    def _regress_on_sources(
-        self, holes: np.typing.NDArray[np.bool_], context: Context
-    ) -> Regression:
+    def _regress_on_sources(self, holes: Flags, context: Context) -> Regression:
         columns = self._columns(self.sources)
         design, holes = self._past[:, columns], holes[:, columns]
         shared = Regression(design, self._trends, context)
@@ -172,8 +176,11 @@ class Condition:
 
         freedom = np.maximum(freedom, 1)
         variances = np.maximum(squares, EXACT) / freedom[:, None]
-        load = (base.design.shape[1] + 3 * self._trends.rank) / len(responses)
-        variances *= 1 + _INFLATION_PER_DISTORTION * min(load, 1) * self._memory[:, None]
+        load = base.design.shape[1] / len(responses) + 2 * self._bias
+        inflation = 1 + _INFLATION_PER_BIAS * max(self._bias - _HARMLESS_BIAS, 0)
+        variances *= np.minimum(
+            inflation + _INFLATION_PER_LOAD * load * self._memory[:, None], _MOST_INFLATION
+        )
         if self._tails is not None:
             influence = np.empty((count, lags, len(responses))) if self.shared else news
             influence[parents] = base.influence.T[:given].reshape(

@@ -1,18 +1,19 @@
 """Bring one condition to the form that is regressed, and keep track of its units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.difference.background import Background, find_background
+from causalwire_server.engines.difference.background import Background, find_background, matched
 from causalwire_server.engines.granger.levelling import (
     Samples,
     cut_at_shifts,
     screened,
     unequal_noise,
 )
-from causalwire_server.engines.problem import Floats
+from causalwire_server.engines.problem import Floats, Indices
 from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.trends import ObservedTrends
 
@@ -29,24 +30,47 @@ class Levelled:
     background: Background
     log_units: Floats
 
+    def spare_rows(self, lags: int) -> Indices:
+        """Each variable's rows with all its lags observed, less those that the background takes."""
+        timeline, observed = self.samples.timeline, self.samples.observed
+        rows = timeline.rows(lags)
+        counts: Indices = observed[rows - np.arange(lags + 1)[:, None]].all(axis=0).sum(axis=0)
+        return counts - self.background.on(timeline, rows).rank
 
-def levelled(samples: Samples, guarded: bool, context: Context) -> Levelled:
-    log_units, background = _log_units(samples), Background()
+    def bias(self, rows: Indices) -> float:
+        """The share of the rows spent on terms that bias a lagged regression (Nickell, 1981)."""
+        trends = self.background.on(self.samples.timeline, rows)
+        if self.background.by_time_point:
+            return self.background.own_terms * len(trends.starts) / len(rows)
+        return trends.rank / len(rows)
+
+
+def levelled(conditions: Sequence[Samples], guarded: bool, context: Context) -> list[Levelled]:
+    sides = [Levelled(each, Background(), _log_units(each)) for each in conditions]
     if not guarded:
-        return Levelled(samples, background, log_units)
-    if samples.screening.own_degree >= 0:
-        if unequal := unequal_noise(samples):
-            factors, note = unequal
-            samples = replace(samples, problem=samples.problem.noting(note))
-            samples = _with_values(
-                samples, _without(Background((0, 0)), samples) / factors[:, None]
-            )
-            log_units += _log_units(samples)
-        samples = cut_at_shifts(samples)
-    background = find_background(samples, context)
-    samples = replace(samples, problem=samples.problem.noting(*background.notes()))
-    samples = _with_values(samples, _without(background, samples))
-    return Levelled(samples, background, log_units + _log_units(samples))
+        return sides
+    sides = [_evened(side) for side in sides]
+    found = [find_background(side.samples, context) for side in sides]
+    result = []
+    for side, own, other in zip(sides, found, found[::-1], strict=True):
+        background = matched(own, other, side.samples.timeline)
+        samples = replace(side.samples, problem=side.samples.problem.noting(*background.notes()))
+        samples = _with_values(samples, _without(background, samples))
+        result.append(Levelled(samples, background, side.log_units + _log_units(samples)))
+    return result
+
+
+def _evened(side: Levelled) -> Levelled:
+    """With noise of one size in all series, and a new series after each shift in level."""
+    samples, log_units = side.samples, side.log_units
+    if samples.screening.own_degree < 0:
+        return side
+    if unequal := unequal_noise(samples):
+        factors, note = unequal
+        samples = replace(samples, problem=samples.problem.noting(note))
+        samples = _with_values(samples, _without(Background((0, 0)), samples) / factors[:, None])
+        log_units = log_units + _log_units(samples)
+    return Levelled(cut_at_shifts(samples), side.background, log_units)
 
 
 def _without(background: Background, samples: Samples) -> Floats:

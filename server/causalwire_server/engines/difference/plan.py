@@ -11,18 +11,16 @@ from causalwire.options import Granger
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.difference.effects import Condition
 from causalwire_server.engines.difference.levelling import Levelled, levelled
+from causalwire_server.engines.difference.order import choose_lags
 from causalwire_server.engines.difference.steps import Course, in_common_steps
 from causalwire_server.engines.granger.levelling import noiseless, screened
-from causalwire_server.engines.granger.plan import order_of
-from causalwire_server.engines.granger.tails import split_outliers
-from causalwire_server.engines.lagging import lagged
-from causalwire_server.engines.problem import Flags, Problem
+from causalwire_server.engines.problem import Problem
 from causalwire_server.engines.scaling import is_constant
 
 CONDITIONS = ("first", "second")
 
 _LEAST_FREEDOM = 4
-# With fewer rows for each coefficient, or more coefficients, a few parents stand in for all sources.
+# With fewer rows per coefficient, or more coefficients, a few parents stand in for all sources.
 _ROWS_PER_COEFFICIENT, _MOST_COEFFICIENTS = 2.5, 300
 
 
@@ -42,7 +40,7 @@ def set_up(
     problem, sides, lags = _testable(problem, courses, settings, context)
 
     width = lags * (len(problem.sources) + (not np.isin(problem.targets, problem.sources).all()))
-    spare = min(int(_spare_rows(side, lags).min()) for side in sides)
+    spare = min(int(side.spare_rows(lags).min()) for side in sides)
     affordable = min(spare / _ROWS_PER_COEFFICIENT, _MOST_COEFFICIENTS)
     joint = not guarded or width <= max(affordable, 2 * lags)
     if joint:
@@ -72,47 +70,20 @@ def _testable(
             continue
         samples = [screened(*course) for course in kept]
         if not (exact := noiseless(samples[0]) | noiseless(samples[1])).any():
-            sides = [levelled(each, not settings.textbook, context) for each in samples]
+            sides = levelled(samples, not settings.textbook, context)
             exact = np.any([is_constant(side.samples.problem.values) for side in sides], axis=0)
         if exact.any():
             reason = "in at least one condition, time or its own past predicts each exactly"
             problem = problem.setting_aside(exact, "DETERMINISTIC_VARIABLE", reason)
             continue
-        lags = settings.lags or _choose_lags(sides, context)
-        spare = [_spare_rows(side, lags) for side in sides]
+        lags = settings.lags or choose_lags(sides, context)
+        spare = [side.spare_rows(lags) for side in sides]
         for name, counts in zip(CONDITIONS, spare, strict=True):
             _require_rows(name, int(counts.max()), 2 * lags, lags)
         if not (scarce := np.minimum(*spare) < 2 * lags + _LEAST_FREEDOM).any():
             return problem, sides, lags
         reason = f"too few values in at least one condition for {counted(lags, 'lag')}"
         problem = problem.setting_aside(scarce, "SCARCE_VARIABLE", reason)
-
-
-def _choose_lags(sides: Sequence[Levelled], context: Context) -> int:
-    """The longer of the two orders, since a lag that is left out biases the rest."""
-    orders = []
-    for side in sides:
-        screening = side.samples.screening
-        split = split_outliers(screening.innovations) if screening.heavy_tailed.any() else None
-        orders.append(order_of(side.samples, split, side.background.degrees, context)[0])
-    lags = max(orders)
-    while lags > 1 and any(
-        len(side.samples.timeline.rows(lags)) < 4 * lags + _LEAST_FREEDOM
-        or np.median(_spare_rows(side, lags)) < 4 * lags + _LEAST_FREEDOM
-        for side in sides
-    ):
-        lags -= 1
-    return lags
-
-
-def _spare_rows(side: Levelled, lags: int) -> np.typing.NDArray[np.intp]:
-    """Each variable's rows with all its lags observed, less those that the background takes."""
-    timeline, observed = side.samples.timeline, side.samples.observed
-    rows = timeline.rows(lags)
-    past = lagged(observed, rows, [np.arange(observed.shape[1])] * lags)
-    complete: Flags = observed[rows] & past.reshape(len(rows), lags, -1).all(axis=1)
-    counts: np.typing.NDArray[np.intp] = complete.sum(axis=0)
-    return counts - side.background.on(timeline, rows).rank
 
 
 def _require_rows(condition: str, row_count: int, coefficient_count: int, lags: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire_server.engines.lagging import Timeline, in_even_steps, in_sequence, walk
-from causalwire_server.engines.problem import Flags, Floats, Problem
+from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
 
 Course = tuple[Problem, Timeline]
 
@@ -59,7 +59,7 @@ def in_common_steps(first: Problem, second: Problem) -> tuple[list[Course], list
     return even, [Note("COMMON_STEP", text)]
 
 
-def time_points(elapsed: Floats) -> np.typing.NDArray[np.intp]:
+def time_points(elapsed: Floats) -> Indices:
     """Number the distinct times, whatever their rounding."""
     return np.unique((elapsed / (elapsed.max() or 1)).round(_TIME_DIGITS), return_inverse=True)[1]
 
