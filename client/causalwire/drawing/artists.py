@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
-from causalwire.drawing.routing import Route
+from causalwire.drawing.stress import Spots
 from causalwire.drawing.style import THEME, End, Stroke
 
 _FALLBACK_FONT = "DejaVu Sans"
@@ -75,7 +75,7 @@ class Canvas(Artist):
         self._target.add_artist(patch)
         self._lines.append((patch, 0.9))
 
-    def edge(self, route: Route, stroke: Stroke) -> None:
+    def edge(self, route: Spots, stroke: Stroke) -> None:
         """Draw along a route of close points, whose first and last are the tips of the ends."""
         size = THEME.end_size + THEME.end_growth * stroke.width
         look: dict[str, Any] = {
@@ -99,7 +99,7 @@ class Canvas(Artist):
             self._target.add_collection(PolyCollection(shapes, linewidth=0, **look), autolim=False)
 
 
-def _end(route: Route, end: End, size: float) -> tuple[Route, Route]:
+def _end(route: Spots, end: End, size: float) -> tuple[Spots, Spots]:
     """The polygon at a route's last point, and the route up to that polygon."""
     tip = route[-1]
     rest = route[np.abs(route - tip) >= size * (0.8 if end == "arrow" else 0.15)]

@@ -8,6 +8,7 @@ from causalwire import checks
 from causalwire.drawing import routing
 from causalwire.drawing.scene import Scene, compose
 from causalwire.drawing.selection import Ranking
+from causalwire.drawing.stress import Spots
 from causalwire.drawing.style import THEME, Stroke, Styler, node_width
 from causalwire.extras import require
 from causalwire.graph import Graph, Positions
@@ -140,7 +141,7 @@ class _Picture:
         canvas.text(self._caption_at, self._caption, size, THEME.muted_ink)
 
 
-def _route(scene: Scene, centres: routing.Route, edge: int) -> routing.Route:
+def _route(scene: Scene, centres: Spots, edge: int) -> Spots:
     """An edge's curve between the outlines of its nodes, with about a point for each unit."""
     source, target = scene.pairs[edge]
     count = int(np.clip(abs(centres[target] - centres[source]) * 1.5, 8, 4000))

@@ -6,10 +6,11 @@ from numpy.typing import NDArray
 from causalwire.drawing import stress
 from causalwire.drawing.stress import EDGE_LENGTH, Pairs, Points
 from causalwire.drawing.style import THEME
+from causalwire.drawing.untangling import untangle
 
-_ASPECT = 1.55
+_ASPECT = 1.45
 # The room between two nodes, in which an arrowhead must fit.
-_CLEARANCE = np.array([16.0, 16.0])
+_CLEARANCE = np.array([14.0, 12.0])
 _CELL = 14.0
 
 
@@ -26,7 +27,7 @@ def lay_out(pairs: Pairs, widths: Points, given: Points) -> Points:
     if not len(widths):
         return points
     pairs = np.unique(np.sort(pairs, axis=1), axis=0)
-    is_fixed = np.isfinite(given).all(axis=1)
+    is_fixed = np.isfinite(given[:, 0]) & np.isfinite(given[:, 1])
     groups = _components(pairs, len(widths))
     groups[np.isin(groups, groups[is_fixed])] = -1
     parts = [np.flatnonzero(groups == each) for each in np.unique(groups)]
@@ -39,8 +40,9 @@ def lay_out(pairs: Pairs, widths: Points, given: Points) -> Points:
             placed = stress.arrange(inner, widths[nodes])
         else:
             placed = _around_fixed(inner, widths[nodes], given[nodes], free)
+        placed = untangle(_separate(placed, widths[nodes], free), inner, widths[nodes], free)
         points[nodes] = _separate(placed, widths[nodes], free)
-        boxes.append(_box(points[nodes], widths[nodes], inner))
+        boxes.append(_box(points[nodes], widths[nodes]))
     for nodes, shift in zip(parts, _pack(boxes), strict=True):
         points[nodes] += shift
     return points
@@ -94,13 +96,10 @@ def _separate(points: Points, widths: Points, free: NDArray[np.bool_]) -> Points
     return points
 
 
-def _box(points: Points, widths: Points, pairs: Pairs) -> Points:
+def _box(points: Points, widths: Points) -> Points:
     """Two opposite corners of the box around a component."""
     halves = np.column_stack([widths, np.full(len(widths), THEME.node_height)]) / 2
-    margin = _CELL if len(pairs) else _CELL / 2
-    return np.array(
-        [(points - halves).min(axis=0) - margin, (points + halves).max(axis=0) + margin]
-    )
+    return np.array([(points - halves).min(axis=0) - _CELL, (points + halves).max(axis=0) + _CELL])
 
 
 def _pack(boxes: list[Points]) -> list[Points]:

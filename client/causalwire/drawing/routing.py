@@ -1,12 +1,9 @@
 """How edges bend: apart where two join the same nodes, and around the nodes in their way."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from causalwire.drawing.stress import Pairs, Points
+from causalwire.drawing.stress import Pairs, Points, Spots
 from causalwire.drawing.style import THEME
-
-Route = NDArray[np.complex128]
 
 RECIPROCAL_BEND = 0.16
 _LONE_BENDS = (0, 0.12, -0.12, 0.22, -0.22, 0.34, -0.34)
@@ -15,14 +12,14 @@ _RECIPROCAL_BENDS = (RECIPROCAL_BEND, 0.26, 0.36)
 _MOST_EDGES_ROUTED = 350
 
 
-def curve(start: complex, end: complex, bend: float, count: int) -> Route:
+def curve(start: complex, end: complex, bend: float, count: int) -> Spots:
     """Points on the parabola whose control point lies `bend` lengths left of the middle."""
     share = np.linspace(0, 1, count)
-    points: Route = start + (end - start) * (share + 2j * bend * share * (1 - share))
+    points: Spots = start + (end - start) * (share + 2j * bend * share * (1 - share))
     return points
 
 
-def distance_to_node(offsets: Route, widths: Points | float) -> Points:
+def distance_to_node(offsets: Spots, widths: Points | float) -> Points:
     """How far outside a node's rounded outline points lie, given their offsets from its centre."""
     radius = THEME.node_height / 2
     across = np.maximum(np.abs(offsets.real) - (widths / 2 - radius), 0)
@@ -41,10 +38,10 @@ def bends(pairs: Pairs, points: Points, widths: Points) -> list[float]:
             route = curve(spots[source], spots[target], bend, 24)
             gaps = distance_to_node(route[:, None] - spots, widths).min(axis=0)
             gaps[[source, target]] = np.inf
-            cost = np.clip(6 - gaps, 0, 10).sum() + 8 * abs(bend)
+            cost = np.clip(4 - gaps, 0, 10).sum() + 8 * abs(bend)
             if cost < least:
                 best, least = bend, cost
-            if gaps.min() >= 6:
+            if gaps.min() >= 4:
                 break
         chosen.append(float(best))
     return chosen

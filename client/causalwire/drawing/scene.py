@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from causalwire.drawing import routing, style
 from causalwire.drawing.layout import lay_out
-from causalwire.drawing.selection import Rows
+from causalwire.drawing.selection import Rows, ends_of
 from causalwire.drawing.stress import Pairs, Points
 from causalwire.graph import DIRECTED, Graph, Positions
 
@@ -39,11 +39,11 @@ class Scene:
     bends: list[float]
 
     def legend_of_nodes(self) -> str | None:
-        return f"Drives {HUB_TARGETS} or more" if self.is_hub.any() else None
+        return f"Source of {HUB_TARGETS} or more" if self.is_hub.any() else None
 
 
 def compose(graph: Graph, rows: Rows, positions: Positions | None) -> Scene:
-    ends = np.column_stack([graph.columns["source"][rows], graph.columns["target"][rows]])
+    ends = ends_of(graph, rows)
     is_small = len(graph.variables) <= _FEW_VARIABLES
     shown = range(len(graph.variables)) if is_small else np.unique(ends).tolist()
     # In order of name, so that the picture does not depend on the order of the columns.

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Points = NDArray[np.float64]
+# Points as complex numbers.
+Spots = NDArray[np.complex128]
 Pairs = NDArray[np.intp]
 
 EDGE_LENGTH = 88
@@ -15,6 +17,7 @@ _PIVOTS = 40
 # Up to this many edges, several starts are tried and the fewest crossings win.
 _FEW_EDGES = 150
 _STARTS = 8
+_SHORTEST_CHAIN_LINE = 6
 
 
 def path_lengths(pairs: Pairs, widths: Points) -> NDArray[np.float32]:
@@ -23,9 +26,10 @@ def path_lengths(pairs: Pairs, widths: Points) -> NDArray[np.float32]:
     degrees = np.bincount(pairs.ravel(), minlength=len(widths))
     crowding = np.sqrt(degrees[pairs].sum(axis=1)) + np.sqrt(degrees[pairs].min(axis=1))
     lengths = np.full((len(widths),) * 2, _UNREACHABLE, np.float32)
-    lengths[first, second] = lengths[second, first] = EDGE_LENGTH * (
-        0.25 + 0.17 * crowding
-    ) + 0.45 * widths[pairs].mean(axis=1)
+    label_room = widths[pairs].mean(axis=1)
+    density = max(len(pairs) / len(widths), 1)
+    wanted = EDGE_LENGTH * (0.25 + 0.17 * crowding) * density**0.3 + 0.45 * label_room
+    lengths[first, second] = lengths[second, first] = np.maximum(wanted, label_room + 44)
     np.fill_diagonal(lengths, 0)
     # Floyd and Warshall. No path leads through a leaf.
     for via in np.flatnonzero(degrees > 1):
@@ -36,14 +40,16 @@ def path_lengths(pairs: Pairs, widths: Points) -> NDArray[np.float32]:
 
 def arrange(pairs: Pairs, widths: Points) -> Points:
     """Lay out one connected component, with its long axis level."""
-    if len(widths) <= 2:
-        return np.arange(len(widths))[:, None] * np.array([widths.mean() + 0.6 * EDGE_LENGTH, 0])
+    if len(widths) == 1:
+        return np.zeros((1, 2))
     lengths = path_lengths(pairs, widths)
+    if len(pairs) < len(widths) and np.bincount(pairs.ravel()).max() <= 2:
+        return _fold_chain(lengths)
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(_STARTS, len(widths), 2))
     # Nodes with the same neighbours would otherwise start, and stay, on one spot.
     starts = [_pivot_scaling(lengths) + 0.1 * EDGE_LENGTH * noise[0]]
-    if len(widths) <= len(pairs) + 1 <= _FEW_EDGES and len(widths) > 4:
+    if len(widths) > 4 and len(pairs) <= _FEW_EDGES:
         starts += [starts[0] + lengths.mean() * 0.5 * each for each in noise[1:]]
     free = np.ones(len(widths), bool)
     layouts = [relax(start, lengths, free) for start in starts]
@@ -78,6 +84,15 @@ def relax(start: Points, lengths: NDArray[np.float32], free: NDArray[np.bool_]) 
     return points
 
 
+def _fold_chain(lengths: NDArray[np.float32]) -> Points:
+    """Set a chain in lines that run to and fro, since a long straight one fits no page."""
+    along = lengths[lengths.max(axis=1).argmax()]
+    per_line = max(_SHORTEST_CHAIN_LINE, int(np.sqrt(len(along))))
+    line, place = np.divmod(along.argsort().argsort(), per_line)
+    place = np.where(line % 2, per_line - 1 - place, place)
+    return np.column_stack([place * float(np.diff(np.sort(along)).max()), -line * EDGE_LENGTH])
+
+
 def _pivot_scaling(lengths: NDArray[np.float32]) -> Points:
     pivots = np.unique(np.linspace(0, len(lengths) - 1, _PIVOTS).astype(int))
     squares = np.square(lengths[:, pivots], dtype=np.float64)
@@ -94,9 +109,13 @@ def _principal_axes(centred: Points) -> Points:
     return signed
 
 
+def straddles(start: Spots, end: Spots, first: Spots, second: Spots) -> NDArray[np.bool_]:
+    """Whether `first` and `second` lie on opposite sides of the line from `start` to `end`."""
+    turn = (end - start).conj()
+    return (turn * (first - start)).imag * (turn * (second - start)).imag < -1e-3
+
+
 def _crossings(points: Points, pairs: Pairs) -> int:
     starts, ends = (points[:, 0] + 1j * points[:, 1])[pairs.T]
-    turned = (ends - starts).conj()[:, None]
-    sides = [(turned * (each - starts[:, None])).imag for each in (starts, ends)]
-    straddles = sides[0] * sides[1] < -1e-3
-    return int((straddles & straddles.T).sum()) // 2
+    is_across = straddles(starts[:, None], ends[:, None], starts, ends)
+    return int((is_across & is_across.T).sum()) // 2

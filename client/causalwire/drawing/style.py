@@ -19,7 +19,7 @@ _BY_CHANGE = {
     "lost": ("Lost in B", "#882255"),
     "changed": ("Changed", "#e69f00"),
 }
-_THINNEST, _THICKEST = 1.0, 4.5
+_THINNEST, _THICKEST = 1.0, 4.0
 _LONGEST_LABEL = 40
 
 

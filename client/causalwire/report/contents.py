@@ -7,7 +7,7 @@ import numpy as np
 
 from causalwire.drawing import routing, style
 from causalwire.drawing.scene import compose
-from causalwire.drawing.selection import CANDIDATES, FIRST_EDGES, MOST_EDGES, Ranking, Rows
+from causalwire.drawing.selection import CANDIDATES, MOST_EDGES, Ranking, Rows
 from causalwire.graph import EDGE_KINDS, Graph, Positions
 from causalwire.notes import counted
 from causalwire.report import summary
@@ -20,7 +20,7 @@ from causalwire.report.tables import encode_columns, further_tables
 # These bound the size of the page.
 MOST_KEPT = 10_000
 MOST_REJECTED = 2_000
-_VIEW_SIZES = (30, FIRST_EDGES, 300, MOST_EDGES)
+_VIEW_SIZES = (30, 300, MOST_EDGES)
 
 
 def contents(graph: Graph, positions: Positions | None) -> dict[str, Any]:
@@ -43,7 +43,11 @@ def contents(graph: Graph, positions: Positions | None) -> dict[str, Any]:
         "edges": encode_columns(columns | {"kind": np.array(EDGE_KINDS)[columns["kind"]]}),
         "strokes": [astuple(styler.stroke(row)) for row in rows],
         "kept": {"held": len(kept), "total": len(ranking.kept)},
-        "rejected": {"held": len(rejected), "total": len(ranking.rejected)},
+        "rejected": {
+            "held": len(rejected),
+            "total": len(ranking.rejected),
+            "is_partial": graph.options.top is not None or not graph.options.all_pairs,
+        },
         "legend": _legend(styler, rows),
         **_views(graph, ranking, rows, styler, positions),
         "tables": further_tables(graph, ranking, kept if len(kept) else rejected),
@@ -66,13 +70,12 @@ def _views(
     """The pictures to choose from. Each has its own layout, since a part of one looks ragged."""
     total, first = len(ranking.kept), ranking.first()
     choices = {}
-    for size in sorted({min(each, total) for each in _VIEW_SIZES} - {0}):
+    for size in sorted({min(each, total) for each in (*_VIEW_SIZES, len(first))} - {0}):
         amount = "All" if size == total else "Strongest"
         choices[f"{amount} {counted(size, ranking.noun)}"] = ranking.kept[:size]
     if len(candidates := ranking.rejected[:CANDIDATES]):
-        beside = ranking.kept[:FIRST_EDGES]
         name = f"{'With' if total else 'Best'} {len(candidates)} rejected"
-        choices[name] = np.concatenate([beside, candidates])
+        choices[name] = np.concatenate([ranking.legible, candidates])
     choices = choices or {"No edges": first}
 
     places = dict(zip(held.tolist(), range(len(held)), strict=True))

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalwire.dataset import Dataset
-from causalwire.drawing.selection import Rows
+from causalwire.drawing.selection import Rows, ends_of
 from causalwire.graph import Graph
 from causalwire.report.summary import has_independent_rows
 
-MOST_ROWS = 2_500
+# Rows give way to variables, within this range.
+_ROW_LIMITS = 1_000, 10_000
 _MOST_SERIES = 50
 _MOST_VALUES = 1_000_000
 # A value travels as a 16-bit step from its variable's lowest to its highest.
@@ -22,18 +23,20 @@ _FEW_VALUES = 5
 
 def measurements(graph: Graph, dataset: Dataset, edges: Rows) -> dict[str, Any]:
     """The variables of the best edges come first, for as long as there is room."""
+    room = _MOST_VALUES // len(graph.datasets)
+    most_rows = np.clip(room // len(graph.variables), *_ROW_LIMITS)
     if has_independent_rows(graph):
-        rows = np.sort(np.random.default_rng(0).permutation(len(dataset.values))[:MOST_ROWS])
+        rows = np.sort(np.random.default_rng(0).permutation(len(dataset.values))[:most_rows])
     else:
-        rows = np.flatnonzero(dataset.series[:MOST_ROWS] < _MOST_SERIES)
+        rows = np.flatnonzero(dataset.series[:most_rows] < _MOST_SERIES)
     series = dataset.series[rows]
     times = rows - np.searchsorted(dataset.series, series)
-    ends = np.column_stack([graph.columns["source"][edges], graph.columns["target"][edges]])
+    ends = ends_of(graph, edges)
     columns = {name: column for column, name in enumerate(dataset.variables)}
     wanted = dict.fromkeys([*ends.ravel().tolist(), *range(len(graph.variables))])
     nodes = [node for node in wanted if graph.variables[node] in columns]
     variables = []
-    for node in nodes[: _MOST_VALUES // (len(rows) * len(graph.datasets))]:
+    for node in nodes[: room // len(rows)]:
         name = graph.variables[node]
         levels = dataset.categories[name].levels if name in dataset.categories else None
         variables.append({"node": node, **_encode(dataset.values[rows, columns[name]], levels)})

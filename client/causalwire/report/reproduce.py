@@ -1,5 +1,7 @@
 """The settings of a run, and the command and Python call that repeat it."""
 
+import csv
+import io
 import re
 import shlex
 from dataclasses import fields
@@ -10,6 +12,7 @@ from causalwire.graph import Graph
 from causalwire.options import Auto, Consensus, Engine, Granger, Options
 from causalwire.options.engines import BayesianEngine
 from causalwire.report.summary import has_independent_rows
+from causalwire.spreadsheet import neutralise
 
 # What a list on the command line would split, trim or take for a file.
 _NEEDS_FILE = re.compile(r",|->|^\s|\s$|\.(txt|csv|tsv)(\.\w+)?$", re.IGNORECASE)
@@ -96,14 +99,15 @@ def _command(
             continue
         text = _inline(value) if isinstance(value, tuple) else str(value)
         if text is None:
-            text = f"{flag}.tsv"
+            text = f"{flag}.csv"
             side_files[text] = _side_file(value)
         words += [f"--{flag}", text]
     return shlex.join([*words, "-o", "report.html"]), side_files
 
 
 def _inline(items: tuple[Any, ...]) -> str | None:
-    entries, names = [], []
+    entries: list[str] = []
+    names: list[str] = []
     for item in items:
         if isinstance(item, Engine):
             entries.append(item.method if isinstance(item, Granger) else item.name)
@@ -118,7 +122,10 @@ def _inline(items: tuple[Any, ...]) -> str | None:
 
 
 def _side_file(items: tuple[Any, ...]) -> str:
-    if isinstance(items[0], str):
-        return "".join(f"{name}\n" for name in items)
-    quoted = [['"' + str(cell).replace('"', '""') + '"' for cell in row] for row in items]
-    return "".join("\t".join(row) + "\n" for row in [items[0]._fields, *quoted])
+    header, *rows = (
+        [["name"], *zip(items)] if isinstance(items[0], str) else [items[0]._fields, *items]
+    )
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows([header, *([neutralise(str(cell)) for cell in row] for row in rows)])
+    return file.getvalue()

@@ -12,7 +12,7 @@ function axisOf(values, title, levels = null) {
     const every = Math.ceil(levels.length / MOST_LEVEL_TICKS);
     return { title, low, high, ticks: levels.filter((_, index) => index % every === 0) };
   }
-  const rough = (high - low) / 5;
+  const rough = (high - low) / 6;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((each) => each * unit >= rough * 0.999);
   const first = Math.ceil(low / step);

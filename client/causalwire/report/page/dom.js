@@ -44,5 +44,5 @@ function formatted(value) {
   if (size === Infinity) text = text.replace("Infinity", "∞");
   else if (size >= 1e7 || (size > 0 && size < 1e-3)) text = value.toExponential(1);
   else if (size >= 100 || Number.isInteger(value)) text = value.toFixed(0);
-  return text.replaceAll("-", "−");
+  return text;
 }

@@ -6,7 +6,7 @@ const MOST_MATCHES = 8;
 function startExplorer() {
   const views = [...report.views];
   const actions = { goToEdge, goToNode, showAround };
-  const network = new Network(byId("network"), { pickNode, pickEdge, pickNothing });
+  const network = new Network(byId("network"), { pickNode, pickEdge, pickNothing, zoomed: drawLegend });
 
   function pick(selection, description) {
     network.highlight(selection);
@@ -23,9 +23,14 @@ function startExplorer() {
     fitToFrame();
   }
 
-  function fitToFrame() {
-    const legend = legendOf(network.view, byId("legend").clientWidth);
+  function drawLegend() {
+    const legend = legendOf(network.view, byId("legend").clientWidth, network.viewport.scale);
     refill(byId("legend"), legend.element).setAttribute("height", legend.height);
+  }
+
+  // The legend goes first, since the frame has the room that it leaves.
+  function fitToFrame() {
+    drawLegend();
     network.viewport.fit();
   }
 
@@ -41,7 +46,7 @@ function startExplorer() {
     const confidence = byId("confidence").valueAsNumber;
     const strength = byId("strength").valueAsNumber * strongest;
     byId("confidence-value").value = confidence.toFixed(2);
-    byId("strength-value").value = strength.toPrecision(2);
+    byId("strength-value").value = strength ? strength.toPrecision(2) : "0.00";
     const shown = network.filter((edge) => !(edgeValue(edge, "confidence") < confidence || strengthOf(edge) < strength));
     const limits = [confidence && `confidence ≥ ${confidence}`, strength && `strength ≥ ${strength.toPrecision(2)}`].filter(Boolean);
     const filtered = limits.length ? `; ${grouped(shown)} shown with ${limits.join(" and ")}` : "";

@@ -50,7 +50,8 @@ function describeEdge(edge) {
   const headline = isComparison
     ? [["confidence", "Confidence"], ["weight_a", "Effect in A"], ["weight_b", "Effect in B"]]
     : [["confidence", "Confidence"], ["weight", "Strength"], ["score", "Score"], ["lag", "Lag"]];
-  const said = ["kind", "sign", "selected", "change", ...headline.map(([name]) => name)];
+  if (report.independent) headline.pop();
+  const said = ["kind", "sign", "selected", "change", report.independent && "lag", ...headline.map(([name]) => name)];
   const evidence = edgeColumns
     .filter(({ name }) => !said.includes(name))
     .map(({ name, values }) => [name, formatted(values[edge])])

@@ -8,15 +8,15 @@ function textWidth(text, size) {
   return ruler.measureText(text).width;
 }
 
-function keySample(stroke) {
-  const glyph = edgeGlyph(decodeStroke(stroke));
+function keySample(stroke, scale) {
+  const glyph = edgeGlyph({ ...stroke, width: stroke.width * scale });
   glyph.route(curve([0, 0], [KEY.sample, 0], 0), 0, 1);
   return glyph.element;
 }
 
-// Set a view's entries in lines of at most `width`.
-function legendOf(view, width) {
-  const entries = view.legend.map(([text, stroke]) => [text, keySample(stroke)]);
+// Set a view's entries in lines of at most `width`, with strokes as wide as they are at `scale`.
+function legendOf(view, width, scale) {
+  const entries = view.legend.map(([text, stroke]) => [text, keySample(decodeStroke(stroke), Math.min(scale, 2.5))]);
   if (view.hub_legend) {
     entries.push([view.hub_legend, fill(pill(KEY.sample, 15, true), { x: 0 })]);
   }

@@ -26,7 +26,7 @@ const otherEnd = (edge, node) => (sources[edge] === node ? targets[edge] : sourc
 function edgeTitle(edge) {
   const { tail, head, colour } = strokes[edge];
   const symbol = tail === "arrow" ? "↔" : { arrow: "→", bar: "⊣", none: "—" }[head];
-  return [names[sources[edge]], coloured(` ${symbol} `, colour), names[targets[edge]]];
+  return [names[sources[edge]], coloured(` ${symbol} `, colour, { class: "symbol" }), names[targets[edge]]];
 }
 
 // The variables whose names hold the text: an exact match, then those that start with it.

@@ -3,11 +3,12 @@
 const LEGIBLE_SCALE = 0.6;
 
 class Network {
-  constructor(frame, { pickNode, pickEdge, pickNothing }) {
+  constructor(frame, { pickNode, pickEdge, pickNothing, zoomed }) {
     this.world = svg("g", { id: "world" });
     frame.append(this.world);
     const indexAt = (element, kind) => Number(element.closest(`.${kind}`)?.dataset[kind] ?? -1);
     this.viewport = new Viewport(frame, this.world, {
+      zoomed,
       grab: (element) => {
         const node = indexAt(element, "node");
         return node >= 0 && ((dx, dy) => this.move(node, dx, dy));
@@ -107,7 +108,7 @@ class Network {
     const width = Math.max(box.width, 460);
     // A large picture is printed smaller, and its legend must stay legible.
     const zoom = Math.max(1, width / 1000);
-    const legend = legendOf(this.view, width / zoom);
+    const legend = legendOf(this.view, width / zoom, 1 / zoom);
     const margin = 16 * zoom;
     const size = {
       width: Math.ceil(width + 2 * margin),

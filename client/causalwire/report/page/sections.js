@@ -14,11 +14,11 @@ function edgeTable({ held, total }, start, actions) {
 
 function removedSection(actions) {
   if (!report.rejected.total) {
-    return muted("This result holds no rejected pairs. Ask for them with --all-pairs or --top (all_pairs or top in Python).");
+    return muted("This result holds no rejected pairs. Ask for them with --candidates or --all-pairs (candidates or all_pairs in Python).");
   }
   const separated = edgeValues.has("contributors") && " Contributors are the variables that explain a link away.";
   return [
-    muted("Pairs that were scored and not selected, best first.", separated),
+    muted("Pairs that were scored and not selected, best first.", report.rejected.is_partial && " Only the best were asked for.", separated),
     edgeTable(report.rejected, report.kept.held, actions),
   ];
 }
@@ -90,7 +90,7 @@ function showSections(actions) {
   };
   const sections = [
     [`Kept ${report.noun}s (${grouped(report.kept.total)})`, () => edgeTable(report.kept, 0, actions)],
-    [`Removed ${report.noun}s (${grouped(report.rejected.total)})`, () => removedSection(actions)],
+    [`${isComparison ? "Rejected" : "Removed"} ${report.noun}s (${grouped(report.rejected.total)})`, () => removedSection(actions)],
     ...tablesOf("Orientation"),
     ...tablesOf("Centralities"),
     ...tablesOf("More tables"),

@@ -1,12 +1,12 @@
 // Zooming and panning of an SVG group, and the clicks and drags that are meant for its contents.
 
 const CLICK_SLACK = 4;
-const LARGEST_FIT = 1.35;
+const LARGEST_FIT = 1.6;
 
 class Viewport {
   // `grab(element)` may return a function that takes the moves of a drag, in place of panning.
-  constructor(frame, world, { grab, click }) {
-    Object.assign(this, { frame, world, x: 0, y: 0, scale: 1 });
+  constructor(frame, world, { grab, click, zoomed }) {
+    Object.assign(this, { frame, world, zoomed, x: 0, y: 0, scale: 1 });
     frame.addEventListener("pointerdown", (event) => this.press(event, grab, click));
     frame.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -38,7 +38,9 @@ class Viewport {
   }
 
   place(x, y, scale) {
+    const isZoom = scale !== this.scale;
     Object.assign(this, { x, y, scale });
+    if (isZoom) this.zoomed();
     this.world.setAttribute("transform", `translate(${x},${y}) scale(${scale})`);
   }
 
@@ -51,7 +53,7 @@ class Viewport {
   // Centre a box, as large as fits.
   fit({ x, y, width, height } = this.world.getBBox()) {
     const { clientWidth, clientHeight } = this.frame;
-    const scale = Math.min((clientWidth - 70) / width, (clientHeight - 24) / height, LARGEST_FIT);
+    const scale = Math.min((clientWidth - 100) / width, (clientHeight - 24) / height, LARGEST_FIT);
     this.place(clientWidth / 2 - (x + width / 2) * scale, clientHeight / 2 - (y + height / 2) * scale, scale);
   }
 }
