@@ -44,12 +44,7 @@ def irma(switch):
 
 
 def sos():
-    tables = [
-        pd.read_csv(reference_data(f"sos/Exp{n}.txt"), sep="\t", index_col=0).T for n in "1234"
-    ]
-    data = cw.Dataset(
-        [table.assign(Time=table.index.astype(float)).reset_index(drop=True) for table in tables]
-    )
+    data = cw.read([reference_data(f"sos/Exp{number}.txt") for number in "1234"])
     return _case(data, "sos/sos_goldstandard.tsv")
 
 
@@ -61,11 +56,7 @@ def regulated(organism):
 
 def spellman(file_name):
     """The cell-cycle time courses. The four cln3 and clb2 arrays belong to no series."""
-    table = pd.read_csv(reference_data("yeast", file_name), sep="\t", index_col=0)
-    arrays = table.columns.str.extract(r"^(alpha|cdc15|cdc28|elu)_?(\d+)$").dropna()
-    frame = table.iloc[:, arrays.index].T.reset_index(drop=True).astype(float)
-    axes = pd.DataFrame({"Series": arrays[0].to_numpy(), "Time": arrays[1].to_numpy(float)})
-    return cw.Dataset(pd.concat([axes, frame], axis=1))
+    return cw.read(reference_data("yeast", file_name))
 
 
 CASES = {

@@ -53,6 +53,8 @@ class Dataset:
             as `Series` or `Replicate`. Without one, a series starts wherever the times start over.
         levels: For some variables, all their levels from low to high, as in
             `{"dose": ["low", "high"]}`. That makes them ordered categories, whose edges have signs.
+        reading: `layout`, `samples`, `pattern`, `names`, `values`, `layer`, `duplicates`,
+            `repeats` and `dates`, as `cw.read` takes them.
 
     Attributes:
         values: Shape (rows, variables), sorted by series and then by time. NaN is missing.
@@ -78,13 +80,14 @@ class Dataset:
         self,
         data: object,
         time: Hashable | None = None,
-        series: Hashable | None = None,
+        series: Hashable | Sequence[str] | None = None,
         *,
         levels: Levels | None = None,
+        **reading: Any,
     ) -> None:
         from causalwire.tables import to_table
 
-        self._adopt(to_table(data, time, series, levels))
+        self._adopt(to_table(data, time, series, levels, **reading))
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
@@ -123,7 +126,8 @@ class Dataset:
                 f"Time {self.times[row]:.15g} is repeated in series "
                 f"{self.series_labels[self.series[row]]!r} (rows {order[row] + 1} and "
                 f"{order[row + 1] + 1}). If these are replicates, name the column that tells them "
-                "apart with the series option; otherwise remove or average one of them.",
+                "apart with the series option (--series); otherwise remove one of them, or average "
+                "them with --repeats mean.",
                 "REPEATED_TIME",
             )
         # Series may take turns row by row: only a move within one series changes its meaning.
@@ -158,7 +162,8 @@ def check_variables(variables: Sequence[str]) -> None:
         )
     if repeated := [name for name, count in Counter(variables).items() if count > 1]:
         raise InvalidInput(
-            f"Duplicate variable names: {listing(repeated)}. Rename or merge those columns.",
+            f"Duplicate variable names: {listing(repeated)}. Rename them, or say what to do with "
+            "--duplicates mean, sum or keep.",
             "DUPLICATE_NAME",
         )
 
@@ -233,7 +238,7 @@ def _check_categories(table: Table) -> None:
 def _number_series(table: Table) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     """Number the series from 0 with none unused, and name them."""
     if table.series is None:
-        series = _series_from_restarts(table.times, len(table.values))
+        series = series_from_restarts(table.times, len(table.values))
         return series, tuple(str(index + 1) for index in range(series[-1] + 1))
     used, inverse = np.unique(table.series, return_inverse=True)
     labels = table.series_labels
@@ -246,7 +251,7 @@ def _number_series(table: Table) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     return inverse.astype(np.int32), tuple(labels[i] if labels else str(i) for i in used)
 
 
-def _series_from_restarts(times: NDArray[np.float64] | None, row_count: int) -> NDArray[np.int32]:
+def series_from_restarts(times: NDArray[np.float64] | None, row_count: int) -> NDArray[np.int32]:
     """Start a series wherever time falls back, if every such block opens with the same two times.
 
     Any other disorder is taken for shuffled rows, so that a mistyped time is reported as a repeat

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import causalwire as cw
-from causalwire.readers.lists import read_edges, read_names
+from causalwire.readers import delimited
+from causalwire.readers.lists import read_edges, read_names, read_positions
 from tests.reference import reference_data
 
 CLEAN = "Time,a,b\n0,1.5,2\n10,NA,4\n20,5.25,6\n"
@@ -49,9 +50,6 @@ def test_saved_forms_give_the_clean_table(write, form):
         ('a,b\n1,"2\n3,4\n', "Line 2.*quotation"),
         ("0.5,1.5\n2,3\n", "Add a header"),
         ("yes,no\nno,no\nyes,yes\n", "Add a header"),
-        ("time,0,6,12\nlexA,1,2,3\nrecA,4,5,6\n", "Transpose"),
-        ("orf,t0,t1\nlexA,1,2\nrecA,4,5\nuvrD,7,8\n", "transpose"),
-        ("GeneID,t0,t1\n7157,1,2\n672,4,5\n", "transpose"),
         ("a\tb\n1,200\t3\n1,350\t4\n", "decimals or thousands"),
         ("Series,a,b\nu,1,2\nu,3,4\nTotal,4,6\n", "Line 4 sums up"),
     ],
@@ -65,6 +63,74 @@ def test_floats_come_back_exactly_from_a_compressed_file(tmp_path):
     values = np.random.default_rng(0).normal(size=(200, 2)) * [1e-18, 1e18]
     pd.DataFrame(values, columns=["a", "b"]).to_csv(tmp_path / "data.csv.gz")
     assert_array_equal(cw.read(tmp_path / "data.csv.gz").values, values)
+
+
+@pytest.mark.parametrize(
+    ("text", "mark", "expected"),
+    [
+        ("a\tb\n1,200\t3\n", ",", [1.2, 3]),
+        ("a\tb\n1,200\t1,234,567.5\n", ".", [1200, 1234567.5]),
+        ("a;b\n1.200;1 234,5\n", ",", [1200, 1234.5]),
+    ],
+)
+def test_the_decimal_option_settles_grouped_digits(write, text, mark, expected):
+    assert cw.read(write(text), decimal=mark).values.tolist() == [expected]
+
+
+def test_local_dates_are_read_only_beyond_doubt(write):
+    text = "Date,a,b\n01/02/2024,1,2\n{}/02/2024,3,4\n"
+    assert cw.read(write(text.format(13))).times[1] == 12 * 86_400
+    with pytest.raises(cw.InvalidInput, match="--dates day-first"):
+        cw.read(write(text.format("03")))
+    assert cw.read(write(text.format("03")), dates="day-first").times[1] == 2 * 86_400
+
+
+@pytest.fixture(params=["with Arrow", "without Arrow"])
+def small_blocks(request, monkeypatch):
+    monkeypatch.setattr(delimited, "_OPENING_CHARACTERS", 50)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 25)
+    if request.param == "without Arrow":
+        monkeypatch.setattr(delimited, "find_spec", lambda name: None)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"quoting": 1}])
+def test_blocks_join_into_the_whole_table(write, style):
+    values = np.random.default_rng(0).normal(size=(60, 2))
+    values[40, 0] = np.nan
+    frame = pd.DataFrame(values, columns=["a", "b"])
+    frame = frame.assign(Series=["1"] * 30 + ["two\nlines"] * 30, Time=[*range(30)] * 2)
+    data = cw.read(write(frame.to_csv(**style)))
+    assert data.series_labels == ("1", "two\nlines")
+    assert_array_equal(data.values, values)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1.5\tx", "line 83 has 'x'"),
+        ("1.5", "Line 83 has 1 cell"),
+        ("1\t2,5", "line 83, column 'b'"),
+    ],
+)
+def test_a_fault_in_a_late_block_is_placed(write, row, message):
+    rows = "".join(f"{number}.5\t{number}\n" for number in range(40))
+    with pytest.raises(cw.InvalidInput, match=message):
+        cw.read(write(f"a\tb\n{rows}\n{rows}{row}\n{rows}"))
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("blank", ["\n", ",\n"])
+def test_blank_rows_are_gaps_in_any_block(write, blank):
+    data = cw.read(write("a,b\n" + blank.join(["1,2\n" * 25] * 4)))
+    assert np.flatnonzero(np.isnan(data.values[:, 0])).tolist() == [25, 51, 77]
+
+
+@pytest.mark.parametrize("text", ["007,1.5,2\n", "Y;name;X\n2;007;1,5\n", '"x" "y"\n"007" 1.5 2\n'])
+def test_positions(write, text):
+    assert read_positions(write(text)) == {"007": (1.5, 2)}
 
 
 def test_truncated_archive_is_refused(tmp_path):

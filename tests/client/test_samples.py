@@ -123,20 +123,13 @@ def test_unnamed_identifiers_are_left_out(write):
         ",t0,t1,t2",
         "name,wt_0h,wt_4h",
         "id,alpha0,alpha7,alpha14",
-        "id,wt_0,wt_1,wt_2,ko_0,ko_1,ko_2",
         "ID_REF,GSM101,GSM102",
     ],
 )
-def test_genes_as_rows_are_refused(write, header):
-    with pytest.raises(cw.InvalidInput, match="transpose"):
-        cw.read(named_rows(write, header))
-
-
-@pytest.mark.parametrize("path", ["sos/Exp1.txt", "yeast/spellman.txt", "yeast/spellman800.tsv"])
-def test_reference_files_with_genes_as_rows_are_refused(path):
-    with pytest.raises(cw.InvalidInput) as caught:
-        cw.read(reference_data(path))
-    assert caught.value.reason == "VARIABLES_AS_ROWS"
+def test_genes_as_rows_are_recognised(write, header):
+    data = cw.read(named_rows(write, header))
+    assert data.values.shape == (header.count(","), 12)
+    assert data.notes[0].code == "LAYOUT"
 
 
 def test_reference_categories():

@@ -123,7 +123,7 @@ def test_anndata_takes_only_its_axes_from_obs():
         ({"a": [1, np.inf], "b": [1, 2]}, "'a' is infinite in row 2"),
         ({"a": [1], "b": [1, 2]}, "one length"),
         ([AB, {"a": [1], "c": [2]}], "'b' and 'c'"),
-        (pd.DataFrame(np.eye(2), ["g", "h"], [0.0, 0.5]), "transpose"),
+        (pd.DataFrame(np.eye(2), ["g", "h"], [0.0, 0.5]), "layout option"),
         (pd.DataFrame(np.eye(2), columns=["a", "a"]), "Duplicate"),
         (np.ones(5), "shape"),
         (np.ones((3, 2), complex), "real numbers"),

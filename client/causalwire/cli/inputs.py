@@ -14,8 +14,25 @@ if TYPE_CHECKING:
 
 # Each is the option of that name of `cw.read`, with its placeholder and its help.
 _FLAGS = {
+    "layout": (
+        "NAME",
+        "Where the variables are: columns, rows or long. Default: as the table shows beyond doubt.",
+    ),
     "time": ("COLUMN", "The time column. Default: found by its name."),
-    "series": ("COLUMN", "The column that tells series apart. Default: found by its name."),
+    "series": (
+        "COLUMNS",
+        "The columns that tell series apart, between commas. Default: found by name.",
+    ),
+    "samples": ("FILE", "A sample sheet, which gives each sample's time and series."),
+    "pattern": ("FORM", "How sample names hold the time, as in '{series}_t{time}_*'."),
+    "names": ("COLUMN", "The column of the variables' names, in rows, long and .h5ad."),
+    "values": ("COLUMN", "The column of values in a long table."),
+    "sheet": ("NAME", "The tab of a workbook. Repeat it to read several as several series."),
+    "layer": ("NAME", "The layer of an .h5ad file. Default: X."),
+    "duplicates": ("HOW", "For variables of one name: mean, sum or keep. Default: refuse them."),
+    "repeats": ("HOW", "For rows of one time and series: mean. Default: refuse them."),
+    "dates": ("ORDER", "For dates such as 01/02/2024: day-first or month-first."),
+    "decimal": ("MARK", "The decimal mark, '.' or ','. The other may then group thousands."),
     "levels": (
         "FILE|N",
         "A file that orders the levels of categories. (dbn, fmodel) A number is how many "
@@ -29,7 +46,7 @@ def input_parameters() -> list[inspect.Parameter]:
     """Declare the flags to typer, for `with_flags`."""
     parameters = []
     for name, (metavar, help) in _FLAGS.items():
-        kind: Any = list[str] if name == "levels" else str
+        kind: Any = list[str] if name in ("levels", "sheet") else str
         declaration = typer.Option(metavar=metavar, help=help, rich_help_panel="Reading")
         parameters.append(
             inspect.Parameter(
@@ -43,12 +60,14 @@ def input_parameters() -> list[inspect.Parameter]:
 
 
 def read_inputs(paths: Iterable[Path], flags: Mapping[str, Any]) -> "Dataset":
-    return cw.read(paths, **{name: flags[name] for name in _FLAGS} | {"levels": _levels(flags)[1]})
+    options = {name: flags[name] for name in _FLAGS}
+    options["levels"] = _levels(flags)[1]
+    return cw.read(paths, **options)
 
 
 def input_side_files(flags: Mapping[str, Any]) -> list[Path]:
     """The files besides the data that `read_inputs` opens."""
-    return [Path(file) for file in [_levels(flags)[1]] if file]
+    return [Path(file) for file in (flags["samples"], _levels(flags)[1]) if file]
 
 
 def engine_flags(flags: Mapping[str, Any]) -> dict[str, Any]:

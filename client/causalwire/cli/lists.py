@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 from causalwire.errors import InvalidInput
 
-_LOOKS_LIKE_FILE = re.compile(r"[^,]*\.(txt|csv|tsv)(\.\w+)?", re.IGNORECASE)
+_LOOKS_LIKE_FILE = re.compile(r"[^,]*\.(txt|csv|tsv|xlsx)(\.\w+)?", re.IGNORECASE)
 
 
 def _is_file(text: str) -> bool:

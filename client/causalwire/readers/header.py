@@ -1,7 +1,6 @@
 """Find a table's header, and refuse a first row that is not one."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import pandas as pd
 
@@ -12,8 +11,8 @@ from causalwire.tables.axes import SERIES
 from causalwire.tables.cells import MISSING, as_number
 
 
-def split_header(rows: Iterator[Record]) -> tuple[list[str], Iterator[Record], list[Note]]:
-    """Skip titles and comments, and give the column names and the records below them."""
+def split_header(rows: Iterator[Record]) -> tuple[list[str], Record, list[Note]]:
+    """Skip titles and comments, and give the column names and the first record below them."""
     above: list[Record] = []
     filled = (record for record in rows if not record.is_blank)
     for header in filled:
@@ -44,7 +43,7 @@ def split_header(rows: Iterator[Record]) -> tuple[list[str], Iterator[Record], l
         # R leaves out the header cell above its row names.
         names.insert(0, "")
     text = f"Skipped {counted(len(above), 'line')} above the header."
-    return names, chain([first], rows), [Note("LINES_SKIPPED", text)] if above else []
+    return names, first, [Note("LINES_SKIPPED", text)] if above else []
 
 
 def _is_comment(record: Record) -> bool:
@@ -70,28 +69,16 @@ def _is_numeric(cells: list[str]) -> bool:
     return 2 * sum(as_number(cell) is not None for cell in filled) >= max(len(filled), 1)
 
 
-def check_header(header: list[str], frame: pd.DataFrame, has_time: bool) -> None:
-    """Refuse a first row that holds data or times. Beside a time column, numbers are gene ids."""
+def check_header(header: list[str], frame: pd.DataFrame) -> None:
+    """Refuse a first row that holds data, in a table of variables as columns with no time."""
     names = [name for name in header if name and not SERIES.has_name(name)]
-    if names == [str(number) for number in range(len(names))] and frame.dtypes.iloc[0].kind != "O":
+    if names == [str(number) for number in range(len(names))]:
         return
-    first_cells = [str(cell) for cell in frame.iloc[:, 0]]
-    rows_are_named = (
-        frame.dtypes.iloc[0].kind == "O"
-        and all(cell[:1].isalpha() for cell in first_cells)
-        and len(set(first_cells)) > len(first_cells) / 2
-    )
-    if _is_numeric(names[1:]) and rows_are_named:
-        raise InvalidInput(
-            f"The header holds numbers and the rows have names like {listing(first_cells[:2])}, "
-            "so the variables seem to be rows. Transpose the table so that each is a column.",
-            "VARIABLES_AS_ROWS",
-        )
     repeats_below = (
-        dtype.kind in "Ob" and name.lower() in set(frame.iloc[:, column].astype(str).str.lower())
+        dtype.kind == "O" and name.lower() in set(frame.iloc[:, column].astype(str).str.lower())
         for column, (name, dtype) in enumerate(zip(header, frame.dtypes, strict=False))
     )
-    if not has_time and (_is_numeric(names) or all(repeats_below)):
+    if _is_numeric(names) or all(repeats_below):
         raise InvalidInput(
             f"The first row ({listing(names, most=4)}) looks like data. Add a header that names "
             "each column. If these are the names, start them with a letter or add a Time column.",

@@ -9,6 +9,7 @@ import pandas as pd
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted, listing
+from causalwire.readers.excel import is_workbook, read_tab
 from causalwire.readers.text import FilePath, Record, find_delimiter, read_lines, records
 from causalwire.spreadsheet import restore
 from causalwire.tables.cells import as_number
@@ -159,6 +160,8 @@ def _edge_value(cell: str) -> float | None:
 
 
 def _filled_records(path: FilePath, encoding: str, spaces_split: bool) -> Iterator[Record]:
+    if is_workbook(path):
+        return (record for record in read_tab(path, None) if not record.is_blank)
     lines = read_lines(path, encoding)
     # Later lines hold names, in which any delimiter may occur.
     opening = [line for line in lines if line.strip() and not line.startswith("#")][:1]

@@ -3,19 +3,24 @@
 import bz2
 import csv
 import gzip
+import io
 import lzma
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from causalwire.errors import InvalidInput
+from causalwire.extras import require
+from causalwire.notes import listing
 
 FilePath = str | PathLike[str]
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # In order of preference, since commas and spaces also occur inside cells.
 _DELIMITERS = "\t;,| "
 _SAMPLED_LINES = 50
@@ -31,26 +36,63 @@ class Record(NamedTuple):
         return not any(map(str.strip, self.cells))
 
 
-def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
-    """Read a file once, so that it may be a pipe."""
+def _open_zipped(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.startswith("__MACOSX") and n[-1] != "/"]
+        if len(names) != 1:
+            raise InvalidInput(
+                f"The archive holds {listing(names) or 'nothing'}. Unpack it, and give the files.",
+                "UNREADABLE_FILE",
+            )
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zipped,
+    ".zst": lambda path: require("pyarrow").input_stream(path, compression="zstd"),
+}
+
+
+def unreadable(error: Exception) -> InvalidInput:
+    cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+    return InvalidInput(f"The file cannot be read: {cause}.", "UNREADABLE_FILE")
+
+
+@contextmanager
+def open_text(path: FilePath, encoding: str) -> Iterator[IO[str]]:
+    """Open a file to be read once, so that it may be a pipe."""
     path = Path(path).expanduser()
+    opener = _OPENERS.get(path.suffix.lower(), partial(open, mode="rb"))
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
-            lines: list[str] = file.readlines()
+        "".encode(encoding)
     except LookupError:
         raise InvalidInput(
             f"{encoding!r} is no text encoding. Try utf-8, utf-16 or cp1252.", "INVALID_OPTION"
         ) from None
+    try:
+        with io.TextIOWrapper(opener(path), encoding) as file:
+            yield file
     except UnicodeError:
         raise _not_text(encoding) from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InvalidInput(f"The file cannot be read: {cause}.", "UNREADABLE_FILE") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+        raise unreadable(error) from None
+
+
+def opening_lines(file: IO[str], count: int | None) -> list[str]:
+    lines = list(islice(file, count))
     if any("\0" in line for line in lines):
-        raise _not_text(encoding)
+        raise _not_text(getattr(file, "encoding", "utf-8"))
     if lines:
         lines[0] = lines[0].removeprefix("\N{BYTE ORDER MARK}")
     return lines
+
+
+def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
+    with open_text(path, encoding) as file:
+        return opening_lines(file, None)
 
 
 def _not_text(encoding: str) -> InvalidInput:
@@ -71,18 +113,25 @@ def find_delimiter(lines: Sequence[str]) -> str:
     return ","
 
 
-def records(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start = 0
+def records(lines: Iterable[str], delimiter: str, line: int = 1) -> Iterator[Record]:
+    """Split lines, of which the first has the number `line`. None is read before it is needed."""
+    taken: list[str] = []
+
+    def remember(text: str) -> str:
+        taken.append(text)
+        return text
+
     try:
-        for cells in reader:
-            text = "".join(lines[start : reader.line_num])
-            if reader.line_num > start + 1 and text.count('"') % 2:
+        for cells in csv.reader(map(remember, lines), delimiter=delimiter, skipinitialspace=True):
+            text = "".join(taken)
+            is_open = len(taken) > 1 or (cells and "\n" in cells[-1])
+            if is_open and text.count('"') % 2:
                 raise csv.Error("a quotation mark is never closed")
-            yield Record(start + 1, cells, text)
-            start = reader.line_num
+            yield Record(line, cells, text)
+            line += len(taken)
+            taken.clear()
     except csv.Error as error:
         raise InvalidInput(
-            f"Line {start + 1} cannot be split into cells: {error}. Check its quotation marks.",
+            f"Line {line} cannot be split into cells: {error}. Check its quotation marks.",
             "MALFORMED_FILE",
         ) from None

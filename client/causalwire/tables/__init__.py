@@ -6,31 +6,34 @@ from typing import Any
 from causalwire.dataset import Dataset, Levels, Table
 from causalwire.errors import InvalidInput
 from causalwire.tables.arrays import from_array
+from causalwire.tables.reading import Reading, SeriesColumns
 from causalwire.tables.stacking import located, stack, table_of
 
 
 def to_table(
     data: Any,
     time: Hashable | None = None,
-    series: Hashable | None = None,
+    series: SeriesColumns = None,
     levels: Levels | None = None,
+    **options: Any,
 ) -> Table:
     """Convert anything that `Dataset` takes."""
     if levels is not None:
         from causalwire.tables.levels import with_levels
 
-        return with_levels(to_table(data, time, series), levels)
+        return with_levels(to_table(data, time, series, **options), levels)
     if isinstance(data, list | tuple) and data and all(map(_is_table, data)):
         parts = {}
         for number, part in enumerate(data, 1):
             with located(f"Table {number}"):
-                parts[str(number)] = Dataset(part, time, series)
+                parts[str(number)] = Dataset(part, time, series, **options)
         return stack(parts)
+    reading = Reading(time, series, **options)
     if _has_named_columns(data):
-        from causalwire.tables.containers import as_frame
-        from causalwire.tables.frames import from_frame
+        from causalwire.tables.containers import from_container
 
-        return from_frame(as_frame(data, time, series), time, series)
+        return from_container(data, reading)
+    reading.refuse(*options, why=f"the data are of type {type(data).__name__}")
     table = table_of(data) if isinstance(data, Dataset) else from_array(data)
     if time is not None or series is not None:
         raise InvalidInput(

@@ -12,7 +12,7 @@ from causalwire.errors import InvalidInput
 
 def from_array(data: Any) -> Table:
     """Name the variables x0, x1, ... An array of float64 is not copied."""
-    values = _as_floats(data)
+    values = as_floats(data)
     if values.ndim not in (2, 3):
         raise InvalidInput(
             f"The data have shape {values.shape}. Give a DataFrame, or an array of steps x "
@@ -31,7 +31,7 @@ def from_array(data: Any) -> Table:
     )
 
 
-def _as_floats(data: Any) -> NDArray[np.float64]:
+def as_floats(data: Any) -> NDArray[np.float64]:
     if isinstance(data, str | PathLike):
         raise InvalidInput("The data are a path. Open it with cw.read first.", "INVALID_DATA")
     try:

@@ -1,22 +1,20 @@
-"""Find the columns that hold each row's time and series, and turn them into numbers."""
+"""Know the columns with a role, such as the time and the series, by their names."""
 
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import listing
-from causalwire.tables.cells import Place, as_number, factorise
+from causalwire.tables.cells import as_number, column_texts
+from causalwire.tables.reading import Reading, SeriesColumns
+from causalwire.tables.times import UNIT
 
-UNIT = r"(ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|years?)"
-_DURATION = re.compile(rf"-?[\d.]+\s*{UNIT}|(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?\b.*")
-_SECONDS_PER_MEAN_MONTH = 2_629_746
+_NOTHING = re.compile(r"(?!)")
+_MOST_INSPECTED = 2000
+_ID_HEADING = re.compile(r"|id|Unnamed: 0|row[ _.]?names?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,15 +23,28 @@ class Axis:
 
     option: str
     usual: re.Pattern[str]
-    doubtful: re.Pattern[str]
+    doubtful: re.Pattern[str] = _NOTHING
 
     def has_name(self, name: Hashable) -> bool:
         return bool(self.usual.fullmatch(str(name).strip()))
 
+    def is_meant(self, name: str, given: Hashable | None) -> bool:
+        return self.has_name(name) if given is None else name.lower() == str(given).strip().lower()
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        return [i for i, name in enumerate(names) if self.has_name(name)]
+
+    def find_all(self, names: Sequence[str], given: SeriesColumns) -> list[int]:
+        """The positions of the columns asked for, in a list or between commas."""
+        if isinstance(given, str) and given not in names:
+            given = given.split(",")
+        asked = given if isinstance(given, list) else [] if given is None else [given]
+        return [found for each in asked if (found := self.find(names, each)) is not None]
+
     def find(self, names: Sequence[str], given: Hashable | None) -> int | None:
         """The position of the column that was asked for, or else of the one with a usual name."""
         if given is None:
-            found = [i for i, name in enumerate(names) if self.has_name(name)]
+            found = self.columns(names)
         else:
             wanted = str(given).strip()
             found = [i for i, name in enumerate(names) if name == wanted]
@@ -59,7 +70,7 @@ class Axis:
 TIME = Axis(
     "time",
     re.compile(
-        r"(time[ _.-]?(point|step|stamp)?s?|steps?|date([ _.-]?time)?|(dpt_)?pseudotime)"
+        r"(time[ _.-]?(point|step|stamp)?s?|steps?|date([ _.-]?time)?|(\w+_)?pseudotime|latent_time)"
         rf"(\s*[(\[].*[)\]]|[ _./]+(in )?{UNIT}\.?)?",
         re.IGNORECASE,
     ),
@@ -73,76 +84,72 @@ SERIES = Axis(
 )
 
 
-def holds_dates(column: "pd.Series[Any]") -> bool:
-    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return True
-    # By index, since iterating over a pandas categorical first copies all of it.
-    cells = map(column.array.__getitem__, range(len(column)))
-    return column.dtype.kind == "O" and all(_ISO_DATE.fullmatch(str(cell)) for cell in cells)
+PSEUDOTIME = re.compile(r".*pseudo[ _.-]?time.*|latent_time", re.IGNORECASE)
+# Beside a replicate's number, or in a sample sheet, these tell series apart as well.
+GROUP = re.compile(
+    r"(condition|genotype|treatment|strain|group|donor|batch|tissue|(cell[ _.-]?)?line|lineage"
+    r"|branch|animal|mouse|individual|bio[ _.-]?rep|well)([ _.-]?id)?",
+    re.IGNORECASE,
+)
+NAMES = Axis(
+    "names",
+    re.compile(
+        r"((ensembl|entrez|hgnc|external)[ _.]?)?"
+        r"(gene|entrez|orf|probe|probe[ _]?set|transcript|feature|variable|symbol)s?"
+        r"[ _.]?(id|name|symbol)?|id_ref|(protein|target|tracking)[ _.]?ids?|locus[ _.]tag",
+        re.IGNORECASE,
+    ),
+)
+VALUES = Axis(
+    "values",
+    re.compile(r"values?|expr(ession)?|counts?|tpm|[fr]pkm|cpm|abundance|intensity", re.IGNORECASE),
+)
+SAMPLE = Axis(
+    "sample",
+    re.compile(r"(barcode|cell|sample|patient|subject)s?[ _.]?(id|name|barcode)?", re.IGNORECASE),
+)
 
 
-def read_times(column: "pd.Series[Any]", place: Place) -> NDArray[np.float64]:
-    """Numbers stay as they are. Dates and durations become seconds."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    if column.dtype.kind not in "iufmM":
-        column = _parse_times(column, place)
-    _refuse_missing(column.isna().to_numpy(), column.name, "time", place)
-    if column.dtype.kind == "M":
-        return _seconds_since_first(pd.DatetimeIndex(column))
-    if column.dtype.kind == "m":
-        return np.asarray(column.to_numpy() / np.timedelta64(1, "s"), np.float64)
-    return column.to_numpy(np.float64)
+def headings_of(frame: pd.DataFrame) -> list[str]:
+    return [str(name).strip() for name in frame.columns.tolist()]
 
 
-def read_series(column: "pd.Series[Any]", place: Place) -> tuple[NDArray[np.intp], list[str]]:
-    """Number the series in order of appearance, and give their labels."""
-    codes, labels = factorise(column)
-    _refuse_missing(codes < 0, column.name, "series", place)
-    return codes, labels
+def axis_columns(headings: Sequence[str], reading: Reading) -> list[int]:
+    """The columns whose names suggest a time or a series, and those asked for as such."""
+    suggestive = (TIME.usual, TIME.doubtful, SERIES.usual, SERIES.doubtful, GROUP)
+    try:
+        asked = SERIES.find_all(headings, reading.series)
+    except InvalidInput:
+        # It may be a sample sheet's. If not, it is refused where the series is read.
+        asked = []
+    return [
+        i
+        for i, heading in enumerate(headings)
+        if i in asked
+        or TIME.is_meant(heading, reading.time)
+        or any(pattern.fullmatch(heading) for pattern in suggestive)
+    ]
 
 
-def _refuse_missing(missing: NDArray[np.bool_], name: Hashable, role: str, place: Place) -> None:
-    if missing.any():
-        raise InvalidInput(
-            f"Column {name!r} gives no {role} for {place(int(missing.argmax()))}. "
-            "Fill it in or remove the row.",
-            f"INVALID_{role.upper()}",
-        )
-
-
-def _parse_times(column: "pd.Series[Any]", place: Place) -> "pd.Series[Any]":
-    """Read text in the form of its first cell. Dates such as 01/02/2024 are never guessed at."""
-    codes, texts = factorise(column)
-    _refuse_missing(codes < 0, column.name, "time", place)
-    cells = pd.Series(np.array(texts, object)[codes], name=column.name)
-    parsed: pd.Series[Any]
-    if any(_DURATION.fullmatch(text) for text in texts):
-        # pandas would take a bare number for nanoseconds, which is right only for zero.
-        spelled = cells.where(np.array([not as_number(cell) for cell in cells]))
-        parsed = pd.to_timedelta(spelled.str.replace(r"d$", "D", regex=True), errors="coerce")
-    elif _ISO_DATE.fullmatch(texts[0]):
-        parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    else:
-        parsed = cells.map(as_number).astype(np.float64)
-    if parsed.isna().any():
-        row = int(parsed.isna().argmax())
-        raise InvalidInput(
-            f"The time {cells[row]!r} in {place(row)} of column {column.name!r} is not readable. "
-            "Write all times as numbers, as durations such as '30 min', or as dates in the form "
-            "2024-01-31 14:00.",
-            "INVALID_TIME",
-        )
-    return parsed
-
-
-def _seconds_since_first(dates: pd.DatetimeIndex) -> NDArray[np.float64]:
-    """Calendar steps stay even, though months differ in length and clocks change in summer."""
-    if dates.is_normalized:
-        dates = dates.tz_localize(None)
-        if dates.is_month_end.all() or dates.day.nunique() == 1:
-            months = np.asarray(12 * dates.year + dates.month, np.float64)
-            return np.asarray((months - months.min()) * _SECONDS_PER_MEAN_MONTH)
-    return np.asarray((dates - dates.min()).total_seconds(), np.float64)
+def label_column(frame: pd.DataFrame) -> int | None:
+    """The first column that names the rows: by its heading, or by its mostly distinct cells."""
+    headings = headings_of(frame)
+    if not headings:
+        return None
+    if NAMES.has_name(headings[0]):
+        return 0
+    is_indexed = bool(_ID_HEADING.fullmatch(headings[0]))
+    opening = frame.iloc[:_MOST_INSPECTED]
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            may_be_numbers = is_indexed and position == 1 and NAMES.has_name(headings[1])
+            cells = column_texts(opening.iloc[:, position].drop_duplicates())
+            words = [cell for cell in cells if may_be_numbers or as_number(cell) is None]
+            if len(words) > max(1, 0.6 * len(opening)):
+                return position
+    if is_indexed:
+        # Entrez identifiers, as opposed to row numbers.
+        cells = column_texts(opening.iloc[:, 0])
+        if all(map(str.isdecimal, cells)) and int(cells[-1]) - int(cells[0]) != len(cells) - 1:
+            return 0
+    return None

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from causalwire.dataset import Categories
 from causalwire.errors import InvalidInput
-
-# Words a row's place for a message, from its index: "row 3" or "line 4".
-Place = Callable[[int], str]
+from causalwire.notes import Note, listing
+from causalwire.tables.reading import Place
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 # These are missing only among numbers: "-" is a gap in an alignment, and "None" a kind of damage.
@@ -26,8 +25,15 @@ _MISSING_AMONG_NUMBERS = frozenset(
 TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 # Meant as a number, though not readable as one: "1,5", "12%", "<0.01", "$3", "0.4 mg".
 _DRESSED_NUMBER = re.compile(r"[-+($€£]*\d[\d.,'\s]*[%)$€£]?|\W*\d*[.,]\d+\s*[^\d]*")
+_GROUPED = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 # So few such cells, each repeated, are the labels of bins: "<0.2" and ">0.2".
 _MOST_BINS = 5
+# What Excel makes of SEPT2 and MARCH1.
+_NAME_AS_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[-.] ?(Mar|Mrz|Sep|Dec|Dez|Oct|Okt|Feb|Apr|Nov)|(Mar|Sep|Dec|Oct)-\d\d"
+    r"|\d\d?[/.]\d\d?[/.]\d{4}"
+)
+_GATHERED_PARTS = 16
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,58 @@ def plain_text(value: object) -> str:
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
+def _cell_text(value: object) -> str:
+    """A label that was parsed as a number loses the .0 that it never had."""
+    return plain_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def column_texts(column: "pd.Series[Any]") -> list[str]:
+    """Each cell as a name. NA may be one, so only an empty cell gives ""."""
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return ["" if is_empty else _cell_text(cell) for cell, is_empty in cells]
+
+
+def variable_names(names: list[str], place: Place) -> tuple[list[str], list[Note]]:
+    if "" in names:
+        raise InvalidInput(
+            f"The variable in {place(names.index(''))} has no name. Name it, remove it, or take "
+            "the names from another column with the names option (--names).",
+            "EMPTY_NAME",
+        )
+    dates = list(filter(_NAME_AS_DATE.fullmatch, names))
+    text = (
+        f"The names {listing(dates)} look like genes such as SEPT2 or MARCH1 that a spreadsheet "
+        "turned into dates. They are kept as they are; restore them in the file."
+    )
+    return names, [Note("NAMES_AS_DATES", text)] if dates else []
+
+
+def note_missing_spellings(columns: Iterable[Cells]) -> list[Note]:
+    spellings = sorted({text for each in columns for text in each.read_as_missing})
+    text = f"Among numbers, {listing(spellings)} is read as missing."
+    return [Note("MISSING_SPELLING", text)] if spellings else []
+
+
+def gather(
+    frame: pd.DataFrame, columns: Sequence[int], parsed: Mapping[int, Cells]
+) -> NDArray[np.float64]:
+    """Put columns side by side as floats, taking those that were text from `parsed`."""
+    values = np.empty((len(frame), len(columns)), order="F")
+    plain = np.array([i for i, column in enumerate(columns) if column not in parsed], np.intp)
+    # In parts, since pandas copies what it selects, and once more to join the types.
+    for part in np.array_split(plain, 1 + min(_GATHERED_PARTS, values.size // 2**18)):
+        selected = frame.iloc[:, np.take(columns, part).astype(np.intp)]
+        values[:, part] = selected.to_numpy(np.float64, na_value=np.nan)
+    for i, column in enumerate(columns):
+        if column in parsed:
+            values[:, i] = parsed[column].values
+    return values
+
+
 def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)
-    texts = list(map(plain_text, distinct.tolist()))
+    texts = list(map(_cell_text, distinct.tolist()))
     kept = list(dict.fromkeys(text for text in texts if text not in MISSING))
     index = {text: code for code, text in enumerate(kept)}
     if len(kept) < len(texts):
@@ -101,7 +155,12 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
         row = int(np.isin(codes, strays).argmax())
         raise InvalidInput(
             f"Column {str(column.name)!r} holds numbers, but {place(row)} has "
-            f"{texts[codes[row]]!r}. Write a plain number such as 1234.5, or NA if it is missing.",
+            f"{texts[codes[row]]!r}. Write a plain number such as 1234.5, or NA if it is missing."
+            + (
+                " Digits may be grouped if --decimal names the decimal mark."
+                if _GROUPED.fullmatch(texts[codes[row]])
+                else ""
+            ),
             "NOT_A_NUMBER",
         )
     rank = {level: code for code, level in enumerate(sorted(texts))}

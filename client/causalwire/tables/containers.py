@@ -1,23 +1,31 @@
-"""Bring AnnData, dicts and indexed DataFrames to one form: a frame with its axes as columns."""
+"""Tables in memory: AnnData, dicts and DataFrames, whose index may hold an axis."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
 
+from causalwire.dataset import Table
 from causalwire.errors import InvalidInput
-from causalwire.tables.axes import SERIES, TIME
+from causalwire.tables.annotated import from_anndata
+from causalwire.tables.axes import NAMES, SERIES, TIME
+from causalwire.tables.layouts import arrange
+from causalwire.tables.reading import Reading, SeriesColumns
 
 
-def as_frame(data: Any, time: Hashable | None, series: Hashable | None) -> pd.DataFrame:
-    """Make a DataFrame in which any time or series axis is a column."""
+def from_container(data: Any, reading: Reading) -> Table:
+    if reading.samples is not None and not isinstance(reading.samples, pd.DataFrame):
+        raise InvalidInput(
+            "samples must be a DataFrame. cw.read also takes a file.", "INVALID_OPTION"
+        )
     if hasattr(data, "var_names"):
-        matrix = data.X.toarray() if hasattr(data.X, "toarray") else data.X
-        frame = pd.DataFrame(matrix, columns=data.var_names, copy=False)
-        names = [str(name).strip() for name in data.obs.columns]
-        axes = {TIME.find(names, time), SERIES.find(names, series)}
-        annotations = data.obs.iloc[:, [column for column in axes if column is not None]]
-        return pd.concat([annotations.reset_index(drop=True), frame], axis=1)
+        return from_anndata(data, reading)
+    reading.refuse("layer", why="only an AnnData has layers")
+    return arrange(as_frame(data, reading.time, reading.series), reading)
+
+
+def as_frame(data: Any, time: Hashable | None, series: SeriesColumns) -> pd.DataFrame:
+    """Make a DataFrame in which any time or series axis is a column."""
     if isinstance(data, pd.DataFrame):
         return _with_index_as_columns(data, time, series)
     try:
@@ -31,23 +39,23 @@ def as_frame(data: Any, time: Hashable | None, series: Hashable | None) -> pd.Da
 
 
 def _with_index_as_columns(
-    frame: pd.DataFrame, time: Hashable | None, series: Hashable | None
+    frame: pd.DataFrame, time: Hashable | None, series: SeriesColumns
 ) -> pd.DataFrame:
-    if frame.index.inferred_type == "string" and (
-        TIME.has_name(frame.columns.name) or frame.columns.dtype.kind in "fmM"
-    ):
-        raise InvalidInput(
-            "The rows have names and the columns are times, so the variables seem to be rows. "
-            "Pass the transpose, frame.T.",
-            "VARIABLES_AS_ROWS",
-        )
+    if isinstance(frame.columns, pd.MultiIndex) and any(map(TIME.has_name, frame.columns.names)):
+        return _with_index_as_columns(frame.T, time, series)
+    if frame.index.inferred_type == "string" and TIME.has_name(frame.columns.name):
+        return frame.rename_axis(index=str(frame.columns.name))
+    asked = [time, *series] if isinstance(series, list) else [time, series]
     axes = {}
     for level, name in enumerate(frame.index.names):
         if name is not None and name in frame.columns:
             continue
         index = frame.index.get_level_values(level)
         if name is not None and (
-            name in (time, series) or TIME.has_name(name) or SERIES.has_name(name)
+            name in asked
+            or TIME.has_name(name)
+            or SERIES.has_name(name)
+            or (NAMES.has_name(name) and frame.index.nlevels > 1)
         ):
             axes[name] = index
         elif isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):

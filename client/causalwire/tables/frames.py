@@ -1,7 +1,9 @@
 """Tables with named columns: decide which are axes, which are labels and which are variables."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,50 +13,82 @@ from numpy.typing import NDArray
 from causalwire.dataset import Categories, Table, check_finite
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
-from causalwire.tables.axes import SERIES, TIME, holds_dates, read_series, read_times
-from causalwire.tables.cells import Cells, Place, lookalikes, read_cells
-from causalwire.tables.transposed import GENE_HEADING, looks_transposed, rows_have_names
+from causalwire.tables.axes import GROUP, PSEUDOTIME, SERIES, TIME, headings_of
+from causalwire.tables.cells import (
+    Cells,
+    factorise,
+    gather,
+    lookalikes,
+    note_missing_spellings,
+    read_cells,
+    variable_names,
+)
+from causalwire.tables.merging import average_repeats, without_untimed_rows
+from causalwire.tables.reading import Place, Reading
+from causalwire.tables.times import holds_dates, read_times
 
-_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
+UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _ROW_NUMBER_NAME = re.compile(
     r"#|x|\.\.\.1|id|idx|index|level_0|no?\.?|nr|obs|sample|row[ _.]?(id|names?|number)?",
     re.IGNORECASE,
 )
 
 
-def from_frame(
-    frame: pd.DataFrame,
-    time: Hashable | None,
-    series: Hashable | None,
-    place: Place = lambda row: f"row {row + 1}",
-) -> Table:
-    """Split a frame into axes and variables, with a note for all that is assumed or left out."""
+@dataclass(frozen=True)
+class Axes:
+    """Each row's time and series. With `averages`, rows that share both are merged."""
+
+    times: NDArray[np.float64] | None = None
+    series: NDArray[np.intp] | None = None
+    labels: Sequence[str] = ()
+    notes: Sequence[Note] = ()
+    averages: bool = False
+
+    def applied_to(self, table: Table) -> Table:
+        notes = [*table.notes, *self.notes, *note_lookalikes(self.labels)]
+        table = replace(
+            table, times=self.times, series=self.series, series_labels=self.labels, notes=notes
+        )
+        return average_repeats(without_untimed_rows(table)) if self.averages else table
+
+
+def require_rows(frame: pd.DataFrame) -> None:
     if not len(frame):
         raise InvalidInput("The data have no rows. Give one row per time point.", "TOO_FEW_POINTS")
-    columns = _Columns(frame, place)
-    series_column = None if series is None else columns.take_series(series, None)
-    times = columns.take_times(time)
-    codes, labels = series_column or columns.take_series(None, times) or (None, [])
-    if times is None and frame.shape[1] and GENE_HEADING.fullmatch(str(frame.columns[0])):
-        raise rows_have_names(f"Column {frame.columns[0]!r}", frame.iloc[:2, 0])
+
+
+def from_frame(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
+    """Split a frame into axes and variables, with a note for all that is assumed or left out."""
+    columns = _Columns(frame, place, has_variables=True)
+    axes = columns.take_axes(reading)
     columns.drop_row_numbers()
-    values, variables, categories = columns.take_variables(has_times=times is not None)
+    values, variables, categories = columns.take_variables(has_times=axes.times is not None)
     check_finite(values, variables, place)
-    notes = columns.notes
-    for levels in [labels, *(each.levels for each in categories.values())]:
-        if alike := lookalikes(levels):
-            text = f"{listing(alike)} look alike but are kept apart. Check their spelling."
-            notes.append(Note("SIMILAR_LABELS", text))
-    return Table(values, variables, times, codes, labels, categories, notes)
+    notes = [*columns.notes, *variable_names(variables, place)[1]]
+    notes += [note for each in categories.values() for note in note_lookalikes(each.levels)]
+    return axes.applied_to(Table(values, variables, categories=categories, notes=notes))
+
+
+def read_axes(about: pd.DataFrame, reading: Reading, place: Place) -> Axes:
+    """Find the axes in a frame that describes samples and holds no variables."""
+    columns = _Columns(about, place, has_variables=False)
+    return replace(columns.take_axes(reading), notes=columns.notes)
+
+
+def note_lookalikes(labels: Sequence[str]) -> list[Note]:
+    alike = lookalikes(labels)
+    text = f"{listing(alike)} look alike but are kept apart. Check their spelling."
+    return [Note("SIMILAR_LABELS", text)] if alike else []
 
 
 class _Columns:
     """The columns of a frame that have no role yet, by position, since names may repeat."""
 
-    def __init__(self, frame: pd.DataFrame, place: Place) -> None:
+    def __init__(self, frame: pd.DataFrame, place: Place, has_variables: bool) -> None:
+        self._has_variables = has_variables
         self._frame = frame
         self._place = place
-        self._names = [str(name).strip() for name in frame.columns.tolist()]
+        self._names = headings_of(frame)
         self._kinds = [dtype.kind for dtype in frame.dtypes]
         self._left = dict.fromkeys(range(len(self._names)))
         self.notes: list[Note] = []
@@ -74,23 +108,50 @@ class _Columns:
 
     def _title(self, position: int) -> str:
         name = self._names[position]
-        return "The unnamed column" if _UNNAMED.fullmatch(name) else f"Column {name!r}"
+        return "The unnamed column" if UNNAMED.fullmatch(name) else f"Column {name!r}"
 
     def _leave_out(self, position: int, why: str) -> None:
         del self._left[position]
         text = f"{self._title(position)} {why}, so it is not a variable."
         self.notes.append(Note("COLUMN_IGNORED", text))
 
-    def take_times(self, given: Hashable | None) -> NDArray[np.float64] | None:
+    def _refuse_missing(self, missing: NDArray[np.bool_], position: int, role: str) -> None:
+        if missing.any():
+            raise InvalidInput(
+                f"Column {self._names[position]!r} gives no {role} for "
+                f"{self._place(int(missing.argmax()))}. Fill it in or remove the row.",
+                f"INVALID_{role.upper()}",
+            )
+
+    def take_axes(self, reading: Reading) -> Axes:
+        series_columns = SERIES.find_all(self._names, reading.series)
+        for position in series_columns:
+            self._take(position)
+        times, is_pseudotime = None, False
+        if (time_column := self._find_time(reading.time)) is not None:
+            times = read_times(self._take(time_column), self._place, reading.dates)
+            is_pseudotime = bool(PSEUDOTIME.fullmatch(self._names[time_column]))
+            if not is_pseudotime:
+                self._refuse_missing(~np.isfinite(times), time_column, "time")
+        axes = Axes(times, averages=is_pseudotime or reading.repeats is not None)
+        if not series_columns and (series_columns := self._find_series(times, axes.averages)):
+            for position in series_columns:
+                self._take(position)
+            titles = " with ".join(map(self._title, series_columns)).replace("with Column", "with")
+            self.notes.append(Note("SERIES_COLUMN", f"{titles} is taken to tell the series apart."))
+        if not series_columns:
+            return axes
+        series, labels = self._read_series(series_columns)
+        return replace(axes, series=series, labels=labels)
+
+    def _find_time(self, given: Hashable | None) -> int | None:
         position = TIME.find(self._names, given)
         if position is None:
             position = self._time_by_content()
-        if position is None:
-            return None
-        if given is None:
+        if position is not None and given is None:
             self._refuse_split_time(position)
             self.notes.append(Note("TIME_COLUMN", f"{self._title(position)} is taken as the time."))
-        return read_times(self._take(position), self._place)
+        return position
 
     def _refuse_split_time(self, position: int) -> None:
         """Refuse a time such as Hour that starts over just where another, such as Day, moves on."""
@@ -112,53 +173,79 @@ class _Columns:
         return np.diff(self._column(position).to_numpy(np.float64, na_value=np.nan))
 
     def _time_by_content(self) -> int | None:
+        doubtful = [i for i in TIME.doubtful_columns(self._names) if i in self._left]
+        if doubtful and not self._has_variables:
+            return replace(TIME, usual=TIME.doubtful).find(
+                [name if i in doubtful else "" for i, name in enumerate(self._names)], None
+            )
         for position in self._left:
             if self._kinds[position] in "mMO" and holds_dates(self._column(position)):
                 return position
-        for position in TIME.doubtful_columns(self._names):
-            if position in self._left and self._kinds[position] in "iuf":
+        for position in doubtful:
+            if self._kinds[position] in "iuf":
                 rises = self._changes(position) > 0
                 if rises.sum() >= 0.75 * rises.size:
                     return position
         return None
 
-    def take_series(
-        self, given: Hashable | None, times: NDArray[np.float64] | None
-    ) -> tuple[NDArray[np.intp], list[str]] | None:
-        position = SERIES.find(self._names, given)
-        if position is None and times is not None:
-            position = self._series_by_content(times)
-        if position is None:
-            return None
-        if given is None:
-            text = f"{self._title(position)} is taken to tell the series apart."
-            self.notes.append(Note("SERIES_COLUMN", text))
-        return read_series(self._take(position), self._place)
+    def _read_series(self, positions: Sequence[int]) -> tuple[NDArray[np.intp], list[str]]:
+        """Number the series in order of appearance, and give their labels."""
+        series, labels = np.zeros(len(self._frame), np.intp), [""]
+        for position in positions:
+            codes, texts = factorise(self._column(position))
+            self._refuse_missing(codes < 0, position, "series")
+            series, pairs = pd.factorize(series * len(texts) + codes)
+            earlier, own = np.divmod(pairs, len(texts))
+            labels = [
+                "_".join(filter(None, (labels[i], texts[j])))
+                for i, j in zip(earlier, own, strict=True)
+            ]
+        return series, labels
 
-    def _series_by_content(self, times: NDArray[np.float64]) -> int | None:
-        """Find a column with a doubtful name that accounts for the repeats among the times."""
-        for position in SERIES.doubtful_columns(self._names):
-            codes, labels = pd.factorize(self._column(position))
-            if (
-                len(np.unique(times)) < len(times)
-                and 2 * len(labels) <= len(times)
-                and pd.MultiIndex.from_arrays([codes, times]).is_unique
-            ):
-                return position
-        return None
+    def _find_series(self, times: NDArray[np.float64] | None, averages: bool) -> list[int]:
+        """The column with a usual name, and the fewest doubtful ones that account for repeats."""
+        usual = SERIES.find(self._names, None)
+        named = [] if usual is None else [usual]
+        if times is None:
+            return named
+        doubtful = SERIES.doubtful_columns(self._names)
+        groups = [i for i, name in enumerate(self._names) if GROUP.fullmatch(name)]
+        if named or doubtful or not self._has_variables:
+            doubtful += groups
+        candidates = [i for i in dict.fromkeys(doubtful) if i in self._left]
+        if not candidates:
+            return named
+        codes = {i: pd.factorize(self._column(i))[0] for i in [*named, *candidates]}
+        for count in range(4):
+            for added in combinations(candidates, count):
+                keys = [np.zeros(len(times)), *(codes[i] for i in (*named, *added))]
+                if pd.MultiIndex.from_arrays([*keys, times]).is_unique and (
+                    not added or 2 * pd.MultiIndex.from_arrays(keys).nunique() <= len(times)
+                ):
+                    return sorted([*named, *added])
+        if averages:
+            # Replicates may be averaged, but never two conditions.
+            return sorted(
+                {*named, *(i for i in groups if i in self._left and np.ptp(codes.get(i, 0)))}
+            )
+        return named
+
+    def _holds_whole_numbers(self, position: int) -> bool:
+        kind = self._kinds[position]
+        return kind in "iu" or (kind == "f" and bool((self._column(position) % 1 == 0).all()))
 
     def drop_row_numbers(self) -> None:
         for position in list(self._left):
             name = self._names[position]
-            if _UNNAMED.fullmatch(name):
+            if UNNAMED.fullmatch(name):
                 column = self._column(position)
                 if column.isna().all():
                     del self._left[position]
-                elif self._kinds[position] in "iu" and (position == 0 or column.is_unique):
+                elif self._holds_whole_numbers(position) and (position == 0 or column.is_unique):
                     self._leave_out(
                         position, "is taken for row numbers (if it is the time, name it)"
                     )
-            elif _ROW_NUMBER_NAME.fullmatch(name) and self._kinds[position] in "iu":
+            elif _ROW_NUMBER_NAME.fullmatch(name) and self._holds_whole_numbers(position):
                 numbers = self._column(position).to_numpy(np.float64, na_value=np.nan)
                 if numbers[0] in (0, 1) and len(numbers) > 2 and (np.diff(numbers) == 1).all():
                     self._leave_out(position, "holds row numbers")
@@ -170,30 +257,17 @@ class _Columns:
         for position in [each for each in self._left if self._kinds[each] not in "biuf"]:
             if cells := self._read_variable(position, has_times):
                 parsed[position] = cells
-        if spellings := sorted({text for each in parsed.values() for text in each.read_as_missing}):
-            text = f"Among numbers, {listing(spellings)} is read as missing."
-            self.notes.append(Note("MISSING_SPELLING", text))
+        self.notes += note_missing_spellings(parsed.values())
 
         left = list(self._left)
         if unnamed := [position for position in left if not self._names[position]]:
             raise InvalidInput(
                 f"Column {unnamed[0] + 1} has no name. Name it or remove it.", "EMPTY_NAME"
             )
-        plain = [i for i, position in enumerate(left) if position not in parsed]
-        numbers = (
-            self._frame.iloc[:, [left[i] for i in plain]]
-            if len(plain) < len(self._names)
-            else self._frame
-        )
-        values = numbers.to_numpy(np.float64, na_value=np.nan)
-        if parsed:
-            # Filled column by column and transposed once, which spares a strided write for each.
-            by_column = np.empty((len(left), len(values)))
-            by_column[plain] = values.T
-            for i, position in enumerate(left):
-                if position in parsed:
-                    by_column[i] = parsed[position].values
-            values = np.ascontiguousarray(by_column.T)
+        if parsed or len(left) < len(self._names) or not self._frame.columns.size:
+            values = gather(self._frame, left, parsed)
+        else:
+            values = self._frame.to_numpy(np.float64, na_value=np.nan)
         categories = {
             self._names[i]: each.categories for i, each in parsed.items() if each.categories
         }
@@ -217,12 +291,8 @@ class _Columns:
         # Lists of genes often repeat a few names.
         if len(column) < 3 or len(levels) < 0.9 * len(column):
             return cells
-        name = self._names[position]
-        if not has_times:
-            if looks_transposed(name, [self._names[i] for i in self._left if i != position]):
-                raise rows_have_names(self._title(position), levels[:2])
-            if not _UNNAMED.fullmatch(name):
-                # The analysis sets identifiers aside, as it must for callers in other languages.
-                return cells
+        if not has_times and not UNNAMED.fullmatch(self._names[position]):
+            # The analysis sets identifiers aside, as it must for callers in other languages.
+            return cells
         self._leave_out(position, "only labels the rows")
         return None

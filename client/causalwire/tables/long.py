@@ -1,0 +1,209 @@
+"""Long tables, which have a row for each measurement: its occasion, its variable and its value."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from causalwire.dataset import Table, check_finite
+from causalwire.errors import InvalidInput
+from causalwire.notes import Note, listing
+from causalwire.tables.axes import NAMES, SAMPLE, TIME, VALUES, axis_columns, headings_of
+from causalwire.tables.cells import (
+    column_texts,
+    note_missing_spellings,
+    read_cells,
+    variable_names,
+)
+from causalwire.tables.frames import UNNAMED, note_lookalikes, read_axes
+from causalwire.tables.reading import Place, Reading
+from causalwire.tables.samples import Samples, identify_samples, left_out
+
+_MOST_COLUMNS = 30
+
+
+def is_long(frame: pd.DataFrame, reading: Reading) -> bool:
+    """Whether a column of names repeats, and accounts for the repeats among the occasions."""
+    if frame.shape[1] > _MOST_COLUMNS:
+        return False
+    headings = headings_of(frame)
+    keys, others = _split(frame, reading)
+    if not any(_may_be_time(headings[i], reading) or SAMPLE.has_name(headings[i]) for i in keys):
+        return False
+    texts = _name_candidates(frame, others, reading)
+    numbers = [i for i in others if i not in texts and frame.dtypes.iloc[i].kind != "O"]
+    if not texts or not (
+        len(numbers) <= 1 < len(others) <= 2 + len(texts)
+        or any(NAMES.is_meant(headings[i], reading.names) for i in texts)
+        or any(VALUES.has_name(headings[i]) for i in others)
+    ):
+        return False
+    names = pd.factorize(frame.iloc[:, texts[0]])[0]
+    occasions = _number_rows(frame, keys)
+    # A column of categories beside a time has one name at each occasion, and a long table several.
+    pairs = len(pd.unique(occasions * (names.max() + 2) + names))
+    is_named = NAMES.is_meant(headings[texts[0]], reading.names)
+    return bool(
+        pairs >= 1.5 * max(occasions.max() + 1, names.max() + 1)
+        and (is_named or pairs == len(frame))
+    )
+
+
+def from_long(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
+    headings = headings_of(frame)
+    keys, others = _split(frame, reading)
+    names_at, values_at = _find_names_and_values(frame, others, reading)
+    if not keys:
+        raise InvalidInput(
+            f"None of {listing(headings)} is known as a time or a sample. Name the time column "
+            "with the time option (--time).",
+            "UNKNOWN_COLUMN",
+        )
+    named = next((i for i in keys if SAMPLE.has_name(headings[i])), None)
+    is_timed = any(_may_be_time(headings[i], reading) for i in keys)
+    occasions = _number_rows(frame, keys)
+    firsts = _first_rows(occasions)
+    if named is not None and (reading.samples is not None or not is_timed):
+        sample_names = column_texts(frame.iloc[firsts, named])
+        samples = identify_samples(sample_names, reading)
+        notes = left_out(sample_names, samples.kept)
+    else:
+        reading.refuse("samples", "pattern", why="no column holds the names of samples")
+        axes = read_axes(frame.iloc[firsts, keys], reading, lambda row: place(int(firsts[row])))
+        samples, notes = Samples(list(range(len(firsts))), axes), []
+
+    codes, labels = _number_cells(frame.iloc[:, names_at])
+    variables, name_notes = variable_names(
+        column_texts(labels), lambda code: place(int((codes == code).argmax()))
+    )
+    name_notes += note_lookalikes(variables)
+    column = frame.iloc[:, values_at].rename(headings[values_at])
+    if column.dtype.kind in "biuf":
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        cells = read_cells(column, place)
+        if cells.categories is not None:
+            raise InvalidInput(
+                f"Column {column.name!r} holds text. Name the column of numbers with the values "
+                "option (--values).",
+                "NOT_A_NUMBER",
+            )
+        numbers = cells.values
+        notes += note_missing_spellings([cells])
+    check_finite(numbers[:, None], [headings[values_at]], place)
+    values = _spread(numbers, occasions, codes, variables, reading, place)
+    if reading.repeats is not None:
+        notes.append(Note("REPEATS_AVERAGED", "Values that share a time and series are averaged."))
+
+    text = (
+        f"The table is read as long: {headings[names_at]!r} names the variable, and "
+        f"{headings[values_at]!r} is its value."
+    )
+    notes = [Note("LAYOUT", text), *name_notes, *notes]
+    if unused := [headings[i] for i in others if i not in (names_at, values_at)]:
+        notes.append(Note("COLUMN_IGNORED", f"Left out {listing(unused)}, as annotation."))
+    return samples.axes.applied_to(Table(values[samples.kept], variables, notes=notes))
+
+
+def _may_be_time(heading: str, reading: Reading) -> bool:
+    return TIME.is_meant(heading, reading.time) or bool(TIME.doubtful.fullmatch(heading))
+
+
+def _split(frame: pd.DataFrame, reading: Reading) -> tuple[list[int], list[int]]:
+    """The columns that say when and in which series a row was measured, and the others."""
+    headings = headings_of(frame)
+    keys = [
+        i
+        for i in sorted({*axis_columns(headings, reading), *SAMPLE.columns(headings)})
+        if headings[i] not in (reading.names, reading.values)
+    ]
+    others = [i for i, each in enumerate(headings) if i not in keys and not UNNAMED.fullmatch(each)]
+    return keys, others
+
+
+def _name_candidates(frame: pd.DataFrame, columns: list[int], reading: Reading) -> list[int]:
+    """The columns that could name the variables, likeliest first."""
+    headings = headings_of(frame)
+    if named := [i for i in columns if NAMES.is_meant(headings[i], reading.names)]:
+        return named
+    texts = [i for i in columns if frame.dtypes.iloc[i].kind == "O"]
+    return [i for i in texts if not VALUES.is_meant(headings[i], reading.values)]
+
+
+def _find_names_and_values(
+    frame: pd.DataFrame, others: list[int], reading: Reading
+) -> tuple[int, int]:
+    headings = headings_of(frame)
+    if reading.names is not None:
+        NAMES.find(headings, reading.names)
+    names = _name_candidates(frame, others, reading)
+    numbers = [i for i in others if i not in names and frame.dtypes.iloc[i].kind != "O"]
+    values_at = VALUES.find(headings, reading.values)
+    if values_at is None and len(numbers) == 1:
+        values_at = numbers[0]
+    if not names or values_at is None or values_at == names[0]:
+        option = "values" if names else "names"
+        raise InvalidInput(
+            f"The table seems long, but which of {listing(headings[i] for i in others)} holds the "
+            f"variables' {option}? Name it with the {option} option (--{option}); or, if each "
+            "column is a variable, give --layout columns.",
+            "AMBIGUOUS_COLUMN",
+        )
+    return names[0], values_at
+
+
+def _number_cells(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], "pd.Series[Any]"]:
+    """Each row's index into the distinct cells, among which stray spaces do not count."""
+    codes, cells = pd.factorize(column, use_na_sentinel=False)
+    if column.dtype.kind != "O":
+        return codes, pd.Series(cells)
+    spellings, texts = pd.factorize(np.array(column_texts(pd.Series(cells)), object))
+    return spellings[codes], pd.Series(texts)
+
+
+def _number_rows(frame: pd.DataFrame, columns: list[int]) -> NDArray[np.intp]:
+    """Number the distinct combinations of these columns' cells, in order of appearance."""
+    numbers = np.zeros(len(frame), np.intp)
+    for position in columns:
+        codes, distinct = _number_cells(frame.iloc[:, position])
+        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
+    return numbers
+
+
+def _first_rows(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+
+
+def _spread(
+    numbers: NDArray[np.float64],
+    occasions: NDArray[np.intp],
+    codes: NDArray[np.intp],
+    variables: list[str],
+    reading: Reading,
+    place: Place,
+) -> NDArray[np.float64]:
+    """Lay the values out as occasions x variables. What no row gives is missing."""
+    cells = occasions * len(variables) + codes
+    shape = (occasions.max() + 1, len(variables))
+    if shape[0] * shape[1] > 100 * len(numbers) + 10**6:
+        raise InvalidInput(
+            "Hardly any variables share a time and a series. Check which columns those are, with "
+            "--time, --series and --names.",
+            "INVALID_DATA",
+        )
+    if np.bincount(cells).max() > 1:
+        if reading.repeats is None:
+            row = int(pd.Index(cells).duplicated().argmax())
+            raise InvalidInput(
+                f"{variables[codes[row]]!r} has two values for one time and series, in "
+                f"{place(int((cells == cells[row]).argmax()))} and {place(row)}. Name the columns "
+                "that tell them apart with the series option (--series), or average them with "
+                "--repeats mean.",
+                "REPEATED_TIME",
+            )
+        means = pd.Series(numbers).groupby(cells).mean()
+        cells, numbers = means.index.to_numpy(), means.to_numpy(np.float64)
+    values = np.full(shape, np.nan)
+    values.ravel()[cells] = numbers
+    return values
