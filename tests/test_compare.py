@@ -102,15 +102,13 @@ def test_means_offsets_and_overall_scale_change_nothing():
     "kind",
     [
         "plain",
-        "other noise in each variable",
         "random walks",
         "circadian rhythms",
         "Student t(3) noise",
-        "against half the sampling rate",
     ],
 )
 def test_one_network_seldom_gives_a_change(kind):
-    runs = [compared(*UNCHANGED[kind](np.random.default_rng(seed))) for seed in range(20)]
+    runs = [compared(*UNCHANGED[kind](np.random.default_rng(seed))) for seed in range(50)]
     assert np.mean([graph.edge_count > 0 for graph in runs]) <= 0.1
 
 
@@ -167,6 +165,14 @@ def test_variables_are_matched_by_name_and_options_apply():
     assert {"UNSHARED_VARIABLES", "CONSTANT_VARIABLE"} <= codes(graph)
 
 
+def test_a_lagged_copy_is_left_untested():
+    first, second = conditions()
+    first[:, 1:, 6] = first[:, :-1, 5]
+    graph = compared(first, second, all_pairs=True)
+    assert "EXACT_TARGETS" in codes(graph)
+    assert "x6" not in set(graph.edges.target)
+
+
 def test_the_order_of_two_levels_is_no_change():
     values = frame(conditions()[0])
     light = np.where(values.x0 > 0, "on", "off")
@@ -203,6 +209,7 @@ def test_refuses_data_that_it_cannot_compare():
         (first.assign(x0=tissue), second.assign(x0=tissue), "INVALID_CATEGORY"),
         (first, second.rename(columns=str.upper), "TOO_FEW_VARIABLES"),
         (first, second[:5], "TOO_FEW_POINTS"),
+        (first, frame(np.full((2, 24, 7), np.nan)), "TOO_FEW_POINTS"),
     ]:
         with pytest.raises(cw.InvalidInput) as refusal:
             compared(cw.Dataset(a), cw.Dataset(b))

@@ -25,6 +25,8 @@ from causalwire_server.engines.trends import Trends, detrended
 _RHYTHM_LEVEL, _TREND_LEVEL, _TIME_POINT_LEVEL = 0.003, 0.003, 0.002
 # Set by simulation.
 _INFLATION_PER_MEMORY, _HARMLESS_MEMORY, _INFLATION_OF_OWN_TERMS = 1.5, 0.1, 0.5
+# Among hundreds of variables, the slightest excess would be significant.
+_INFLATION_OF_TIME_POINTS, _INFLATION_UNCONFIRMED = 1.15, 0.4
 # Rhythms are one if they differ by less than this many cycles over a series.
 _SAME_RHYTHM = 0.3
 # A joint model spends more rows, so it need only confirm at so many times that level.
@@ -133,13 +135,14 @@ class _Judge:
         if rich.own_terms > plain.own_terms:
             inflation = inflation + _INFLATION_OF_OWN_TERMS
         elif rich.by_time_point:
-            inflation = np.ones_like(inflation)
-        if _p_value(self.alone(plain), self.alone(rich), inflation) >= level:
-            return False
+            inflation = np.full_like(inflation, _INFLATION_OF_TIME_POINTS)
+        alone = self.alone(plain), self.alone(rich)
         # The network's own loops make waves too, which only a joint model tells from outside ones.
         width = self._samples.filled.shape[1]
         if width > min(left / 2, _MOST_JOINT_VARIABLES):
-            return True
+            return _p_value(*alone, inflation + _INFLATION_UNCONFIRMED) < level
+        if _p_value(*alone, inflation) >= level:
+            return False
         lags = 1 + (left >= _ROWS_PER_VARIABLE_FOR_TWO_LAGS * width)
         misfits = self._jointly(plain, lags), self._jointly(rich, lags)
         return _p_value(*misfits, inflation) < _CONFIRMED * level

@@ -1,6 +1,7 @@
 """From two conditions' estimates to the test of their difference."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, fdtri
@@ -20,20 +21,23 @@ _PARENTS, _VARIANCE_OF_EDGES = 1.5, 10.0
 _EVEN_SHARE = 0.25
 
 
-def contrast(first: Sequence[Effects], second: Sequence[Effects], gains: Floats) -> Columns:
+def contrast(
+    first: Sequence[Effects], second: Sequence[Effects], gains: Floats, doubt: Floats
+) -> Columns:
     """The columns of one target.
 
     Args:
         first, second: The plain estimates, and any robust ones. A change must show in all.
         gains: By how much each source's effect would grow in the second condition if the
             variables' noise differed only because they are measured on another scale there.
+        doubt: The variance of the logarithm of each gain; 0 where it is taken to be 1.
     """
     a, b = first[0], second[0]
     lags = a.coefficients.shape[1]
     plain = _difference(a, b)
     pairs = [(a, b), (first[-1], second[-1])][: max(len(first), len(second))]
     if (gains != 1).any():
-        pairs += [(x.times(np.sqrt(gains)), y.times(1 / np.sqrt(gains))) for x, y in pairs]
+        pairs += [_rescaled(*pair, gains, doubt) for pair in pairs]
     statistic = np.min([_difference(*pair).f_statistic() for pair in pairs], axis=0)
     p_value, score = f_tail(statistic, lags, plain.freedom)
 
@@ -53,6 +57,14 @@ def contrast(first: Sequence[Effects], second: Sequence[Effects], gains: Floats)
     }
 
 
+def _rescaled(a: Effects, b: Effects, gains: Floats, doubt: Floats) -> tuple[Effects, Effects]:
+    """With the gains undone. Their error counts in proportion to the effect that both share."""
+    a, b = a.times(np.sqrt(gains)), b.times(1 / np.sqrt(gains))
+    common = np.sign(a.coefficients) * np.sqrt(np.maximum(a.coefficients * b.coefficients, 0))
+    error = np.einsum("s,sa,sb->sab", doubt / 2, common, common)
+    return replace(a, covariance=a.covariance + error), replace(b, covariance=b.covariance + error)
+
+
 def _difference(a: Effects, b: Effects) -> Effects:
     """With Welch and Satterthwaite's degrees of freedom, since each condition has its own noise."""
     covariance = a.covariance + b.covariance
@@ -62,13 +74,12 @@ def _difference(a: Effects, b: Effects) -> Effects:
 
 
 def _plausibility(a: Effects, b: Effects) -> Floats:
-    """The probability of an edge, judged by the precision-weighted mean of the two estimates.
+    """The probability of an edge, judged by the likelihood ratio of one effect common to both.
 
-    Where nothing changed, that mean is independent of the difference, so it may weight the tests.
+    Where nothing changed, that is independent of the difference, so it may weight the tests.
     """
     count, lags = a.coefficients.shape
-    difference = _difference(a, b)
-    pooled = np.maximum(a.f_statistic() + b.f_statistic() - difference.f_statistic(), 0) * lags
+    pooled = np.maximum(a.evidence() + b.evidence() - _difference(a, b).evidence(), 0)
     variance = 1 + (_VARIANCE_OF_EDGES - 1) / lags
     log_ratio = (pooled * (1 - 1 / variance) - lags * np.log(variance)) / 2
     result: Floats = expit(log_ratio + np.log(_PARENTS / count))

@@ -18,6 +18,8 @@ _CALIBRATION_ROUNDS = 2
 # Set by simulation: a persistent source's estimates vary more than least squares says.
 _HARMLESS_MEMORY, _HARMLESS_BIAS = 0.5, 0.04
 _INFLATION_PER_LOAD, _INFLATION_PER_BIAS, _MOST_INFLATION = 1.8, 1.7, 2.8
+# Parents that screening misses leave the noise autocorrelated.
+_INFLATION_OF_SCREENING = 0.08
 _VAST = 1e8
 
 
@@ -44,6 +46,13 @@ class Effects:
         """Wald's test that all of a source's coefficients are zero."""
         weighted = solve_each(self.covariance, self.coefficients[..., None])[..., 0]
         result: Floats = np.maximum((self.coefficients * weighted).mean(axis=1), 0)
+        return result
+
+    def evidence(self) -> Floats:
+        """The same test as a likelihood ratio, which is near chi-squared on few rows too."""
+        lags = self.coefficients.shape[1]
+        ratio = np.log1p(lags * self.f_statistic() / self.freedom)
+        result: Floats = (self.freedom + lags / 2 - 1) * ratio
         return result
 
 
@@ -178,6 +187,7 @@ class Condition:
         variances = np.maximum(squares, EXACT) / freedom[:, None]
         load = base.design.shape[1] / len(responses) + 2 * self._bias
         inflation = 1 + _INFLATION_PER_BIAS * max(self._bias - _HARMLESS_BIAS, 0)
+        inflation += _INFLATION_OF_SCREENING * (self.shared is None)
         variances *= np.minimum(
             inflation + _INFLATION_PER_LOAD * load * self._memory[:, None], _MOST_INFLATION
         )

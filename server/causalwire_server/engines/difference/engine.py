@@ -8,6 +8,7 @@ import numpy as np
 
 from causalwire.errors import InvalidInput
 from causalwire.graph import Columns
+from causalwire.notes import Note
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.difference.contrast import contrast, priorities
@@ -15,12 +16,12 @@ from causalwire_server.engines.difference.effects import Condition
 from causalwire_server.engines.difference.parents import choose_parents
 from causalwire_server.engines.difference.plan import set_up
 from causalwire_server.engines.discovery import q_values
-from causalwire_server.engines.problem import Floats, Indices, Problem, Scores
+from causalwire_server.engines.problem import Flags, Floats, Indices, Problem, Scores
 from causalwire_server.engines.regression import EXACT
 
 _TARGETS_PER_BLOCK = 128
 # In standard errors: a smaller difference between two variables' changes of noise is chance.
-_DISTINCT_NOISE = 2.5
+_DISTINCT_NOISE = 2.0
 
 
 def run(first: Problem, second: Problem, settings: Granger, context: Context) -> Scores:
@@ -34,12 +35,7 @@ def run(first: Problem, second: Problem, settings: Granger, context: Context) ->
     )
     parents = [each for block, _ in fitted for each in block]
     noise, freedom = np.concatenate([block for _, block in fitted]).T
-    if (exact := (noise <= EXACT).any(axis=0) & np.isin(variables, problem.targets)).any():
-        raise InvalidInput(
-            f"In one condition, the past of the variables predicts {problem.listing(exact)} "
-            "exactly, as for a lagged copy, which leaves no noise to test against. Remove it.",
-            "REDUNDANT_VARIABLE",
-        )
+    problem = _without_exact_targets(problem, (noise <= EXACT).any(axis=0)[problem.targets])
     log_noise = np.log(np.maximum(noise, EXACT)) / 2
     growth, doubt = log_noise[1] - log_noise[0], (0.5 / np.maximum(freedom, 1)).sum(axis=0)
     if settings.textbook:
@@ -56,6 +52,18 @@ def run(first: Problem, second: Problem, settings: Granger, context: Context) ->
     found = {name: np.hstack([part.pop(name) for part in parts]) for name in list(parts[0])}
     columns = _edge_columns(problem, found, weighted=not settings.textbook)
     return Scores(problem, replace(settings, lags=conditions[0].lags), columns)
+
+
+def _without_exact_targets(problem: Problem, exact: Flags) -> Problem:
+    if not exact.any():
+        return problem
+    text = (
+        f"In at least one condition, the past predicts {problem.listing(problem.targets[exact])} "
+        "exactly, as for a lagged copy, so there is no noise to test incoming edges against."
+    )
+    if not (allowed := problem.allowed & ~exact).any():
+        raise InvalidInput(f"{text} Name other targets.", "REDUNDANT_VARIABLE")
+    return replace(problem, allowed=allowed).noting(Note("EXACT_TARGETS", text))
 
 
 def _fit(conditions: Sequence[Condition], variables: Indices) -> tuple[list[Indices], Floats]:
@@ -77,10 +85,10 @@ def _test(
     """`growth` is the log ratio of each variable's noise, and `doubt` the variance of that."""
     sources, columns = conditions[0].sources, []
     for target, parents in targets:
-        log_gains = growth[target] - growth[sources]
-        log_gains *= log_gains**2 > _DISTINCT_NOISE**2 * (doubt[target] + doubt[sources])
+        log_gains, variances = growth[target] - growth[sources], doubt[target] + doubt[sources]
+        distinct = log_gains**2 > _DISTINCT_NOISE**2 * variances
         first, second = (condition.effects(target, parents) for condition in conditions)
-        columns.append(contrast(first, second, np.exp(log_gains)))
+        columns.append(contrast(first, second, np.exp(log_gains * distinct), variances * distinct))
     return {name: np.column_stack([each[name] for each in columns]) for name in columns[0]}
 
 

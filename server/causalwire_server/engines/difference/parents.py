@@ -25,10 +25,7 @@ def choose_parents(conditions: Sequence[Condition], target: int) -> Indices:
     for _ in range(min(rows // (_ROWS_PER_COEFFICIENT * lags) - 1, _MOST_PARENTS)):
         evidence = np.zeros(len(sources))
         for condition in conditions:
-            estimates = condition.effects(target, parents)
-            freedom = estimates[0].freedom
-            statistic = np.min([each.f_statistic() for each in estimates], axis=0)
-            evidence += (freedom + lags / 2 - 1) * np.log1p(lags * statistic / freedom)
+            evidence += np.min([each.evidence() for each in condition.effects(target, parents)], 0)
         evidence[parents] = evidence[sources == target] = 0
         if evidence.max() < bar:
             break

@@ -29,6 +29,8 @@ def set_up(
 ) -> tuple[Problem, list[Condition]]:
     """The pairs that can be compared, with all notes, and the two conditions ready to be fitted."""
     guarded = not settings.textbook
+    for name, each in zip(CONDITIONS, (first, second), strict=True):
+        _require_rows(name, int((~np.isnan(each.values)).sum(axis=0).max()), 3, 1)
     problem = first.by_name()
     courses, notes = in_common_steps(
         replace(problem, notes=()), replace(second.by_name(), notes=())
