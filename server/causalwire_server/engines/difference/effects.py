@@ -20,6 +20,8 @@ _HARMLESS_MEMORY, _HARMLESS_BIAS = 0.5, 0.04
 _INFLATION_PER_LOAD, _INFLATION_PER_BIAS, _MOST_INFLATION = 1.8, 1.7, 2.8
 # Parents that screening misses leave the noise autocorrelated.
 _INFLATION_OF_SCREENING = 0.08
+# Means by time point leave fewer independent series, on which the biases weigh more.
+_INFLATION_OF_TIME_POINTS = 0.08
 _VAST = 1e8
 
 
@@ -103,6 +105,7 @@ class Condition:
         memory = np.maximum(memory, np.median(memory))
         self._memory = guarded * np.maximum(memory - _HARMLESS_MEMORY, 0)
         self._bias = guarded * levelled.bias(rows)
+        self._by_time_point = levelled.background.by_time_point
         self._tails = None
         if guarded and screening.heavy_tailed.any():
             innovations = screening.innovations * units
@@ -188,6 +191,7 @@ class Condition:
         load = base.design.shape[1] / len(responses) + 2 * self._bias
         inflation = 1 + _INFLATION_PER_BIAS * max(self._bias - _HARMLESS_BIAS, 0)
         inflation += _INFLATION_OF_SCREENING * (self.shared is None)
+        inflation += _INFLATION_OF_TIME_POINTS * self._by_time_point
         variances *= np.minimum(
             inflation + _INFLATION_PER_LOAD * load * self._memory[:, None], _MOST_INFLATION
         )
