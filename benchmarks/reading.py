@@ -18,6 +18,7 @@ from causalwire import read
 
 # The numbers in a row, how they are written, and whether a row is a gene.
 SHAPES = {
+    "5 genes as columns, 4 decimals": (5, "{:.4f}".format, False),
     "100 genes as columns, every digit": (100, repr, False),
     "100 genes as columns, 4 decimals": (100, "{:.4f}".format, False),
     "20,000 genes as columns, 4 decimals": (20_000, "{:.4f}".format, False),

@@ -242,6 +242,12 @@ def test_h5ad_with_a_sparse_matrix_and_tied_pseudotimes(tmp_path):
         cw.read(tmp_path / "cells.h5ad", layer="raw")
 
 
+@pytest.mark.parametrize(("column", "count"), [("batch", 1), ("branch", 2)])
+def test_only_branches_split_a_pseudotime(column, count):
+    obs = pd.DataFrame({"pseudotime": [0, 2, 1, 3, 3, 1, 2, 0], column: list("uuuuvvvv")}, IDS)
+    assert len(cw.Dataset(anndata.AnnData(VALUES, obs)).series_labels) == count
+
+
 def test_averaging_replicates_keeps_conditions_apart():
     frame = pd.concat([WIDE, WIDE.assign(lexA=0.0)]).rename(columns={"Series": "Condition"})
     data = cw.Dataset(frame, repeats="mean")

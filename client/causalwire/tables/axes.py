@@ -70,7 +70,8 @@ class Axis:
 TIME = Axis(
     "time",
     re.compile(
-        r"(time[ _.-]?(point|step|stamp)?s?|steps?|date([ _.-]?time)?|(\w+_)?pseudotime|latent_time)"
+        r"(time[ _.-]?(point|step|stamp)?s?|steps?|date([ _.-]?time)?"
+        r"|(\w+_)?pseudotime|latent_time)"
         rf"(\s*[(\[].*[)\]]|[ _./]+(in )?{UNIT}\.?)?",
         re.IGNORECASE,
     ),
@@ -87,10 +88,11 @@ SERIES = Axis(
 PSEUDOTIME = re.compile(r".*pseudo[ _.-]?time.*|latent_time", re.IGNORECASE)
 # Beside a replicate's number, or in a sample sheet, these tell series apart as well.
 GROUP = re.compile(
-    r"(condition|genotype|treatment|strain|group|donor|batch|tissue|(cell[ _.-]?)?line|lineage"
-    r"|branch|animal|mouse|individual|bio[ _.-]?rep|well)([ _.-]?id)?",
+    r"(condition|genotype|treatment|strain|group|donor|batch|tissue|(cell[ _.-]?)?line"
+    r"|animal|mouse|individual|bio[ _.-]?rep|well)([ _.-]?id)?",
     re.IGNORECASE,
 )
+BRANCH = re.compile(r"(lineage|branch)([ _.-]?id)?", re.IGNORECASE)
 NAMES = Axis(
     "names",
     re.compile(
@@ -116,7 +118,7 @@ def headings_of(frame: pd.DataFrame) -> list[str]:
 
 def axis_columns(headings: Sequence[str], reading: Reading) -> list[int]:
     """The columns whose names suggest a time or a series, and those asked for as such."""
-    suggestive = (TIME.usual, TIME.doubtful, SERIES.usual, SERIES.doubtful, GROUP)
+    suggestive = (TIME.usual, TIME.doubtful, SERIES.usual, SERIES.doubtful, GROUP, BRANCH)
     try:
         asked = SERIES.find_all(headings, reading.series)
     except InvalidInput:
@@ -140,13 +142,15 @@ def label_column(frame: pd.DataFrame) -> int | None:
         return 0
     is_indexed = bool(_ID_HEADING.fullmatch(headings[0]))
     opening = frame.iloc[:_MOST_INSPECTED]
-    for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            may_be_numbers = is_indexed and position == 1 and NAMES.has_name(headings[1])
-            cells = column_texts(opening.iloc[:, position].drop_duplicates())
-            words = [cell for cell in cells if may_be_numbers or as_number(cell) is None]
-            if len(words) > max(1, 0.6 * len(opening)):
-                return position
+    textual = [position for position, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    # A heading such as gene or name counts for more than coming first.
+    titled = [i for i in textual if NAMES.has_name(headings[i]) or headings[i].lower() == "name"]
+    for position in [i for i in textual if i == 0 and is_indexed] + titled + textual:
+        may_be_numbers = is_indexed and position == 1 and NAMES.has_name(headings[1])
+        cells = column_texts(opening.iloc[:, position].drop_duplicates())
+        words = [cell for cell in cells if may_be_numbers or as_number(cell) is None]
+        if len(words) > max(1, 0.6 * len(opening)):
+            return position
     if is_indexed:
         # Entrez identifiers, as opposed to row numbers.
         cells = column_texts(opening.iloc[:, 0])

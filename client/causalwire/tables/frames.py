@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from causalwire.dataset import Categories, Table, check_finite
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
-from causalwire.tables.axes import GROUP, PSEUDOTIME, SERIES, TIME, headings_of
+from causalwire.tables.axes import BRANCH, GROUP, PSEUDOTIME, SERIES, TIME, headings_of
 from causalwire.tables.cells import (
     Cells,
     factorise,
@@ -134,7 +134,9 @@ class _Columns:
             if not is_pseudotime:
                 self._refuse_missing(~np.isfinite(times), time_column, "time")
         axes = Axes(times, averages=is_pseudotime or reading.repeats is not None)
-        if not series_columns and (series_columns := self._find_series(times, axes.averages)):
+        if not series_columns and (
+            series_columns := self._find_series(times, is_pseudotime, reading.repeats is not None)
+        ):
             for position in series_columns:
                 self._take(position)
             titles = " with ".join(map(self._title, series_columns)).replace("with Column", "with")
@@ -202,12 +204,17 @@ class _Columns:
             ]
         return series, labels
 
-    def _find_series(self, times: NDArray[np.float64] | None, averages: bool) -> list[int]:
+    def _find_series(
+        self, times: NDArray[np.float64] | None, is_pseudotime: bool, averages: bool
+    ) -> list[int]:
         """The column with a usual name, and the fewest doubtful ones that account for repeats."""
         usual = SERIES.find(self._names, None)
         named = [] if usual is None else [usual]
         if times is None:
             return named
+        if is_pseudotime and not self._has_variables:
+            # Cells tie by chance, so a batch that happens to part the ties is no series.
+            return named + [i for i, name in enumerate(self._names) if BRANCH.fullmatch(name)]
         doubtful = SERIES.doubtful_columns(self._names)
         groups = [i for i, name in enumerate(self._names) if GROUP.fullmatch(name)]
         if named or doubtful or not self._has_variables:

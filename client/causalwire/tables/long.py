@@ -203,7 +203,7 @@ def _spread(
                 "REPEATED_TIME",
             )
         means = pd.Series(numbers).groupby(cells).mean()
-        cells, numbers = means.index.to_numpy(), means.to_numpy(np.float64)
+        cells, numbers = means.index.to_numpy(), np.asarray(means, np.float64)
     values = np.full(shape, np.nan)
     values.ravel()[cells] = numbers
     return values

@@ -122,7 +122,7 @@ def _from_schedule(names: Sequence[str], schedule: Schedule, reading: Reading) -
     if repeated.any() and reading.repeats is None:
         raise InvalidInput(
             f"Sample {names[kept[repeated.argmax()]]!r} has the time of another in its series. "
-            "Name replicates apart, as in rep1_4h and rep2_4h, or average them with --repeats mean.",
+            "Name replicates apart, as in r1_4h and r2_4h, or average them with --repeats mean.",
             "REPEATED_TIME",
         )
     where = f" of series {series[-1]!r}" if series[-1] else ""
@@ -167,8 +167,8 @@ def _from_sheet(names: Sequence[str], sheet: pd.DataFrame, reading: Reading) -> 
     for spelled, each in ((listed, listed_keys), (names, keys)):
         if each.has_duplicates:
             raise InvalidInput(
-                f"The name {spelled[int(each.duplicated().argmax())]!r} belongs to two samples. Give "
-                "each a name of its own, in the sheet and in the table.",
+                f"The name {spelled[int(each.duplicated().argmax())]!r} belongs to two samples. "
+                "Give each a name of its own, in the sheet and in the table.",
                 "DUPLICATE_NAME",
             )
     absent = [listed[row] for row in np.flatnonzero(~listed_keys.isin(keys))]
