@@ -14,10 +14,6 @@ from causalwire.tables.reading import Reading, SeriesColumns
 
 
 def from_container(data: Any, reading: Reading) -> Table:
-    if reading.samples is not None and not isinstance(reading.samples, pd.DataFrame):
-        raise InvalidInput(
-            "samples must be a DataFrame. cw.read also takes a file.", "INVALID_OPTION"
-        )
     if hasattr(data, "var_names"):
         return from_anndata(data, reading)
     reading.refuse("layer", why="only an AnnData has layers")

@@ -52,6 +52,10 @@ class Reading:
     decimal: DecimalMark | None = None
 
     def __post_init__(self) -> None:
+        if self.samples is not None and not hasattr(self.samples, "iloc"):
+            raise InvalidInput(
+                "samples must be a DataFrame. cw.read also takes a file.", "INVALID_OPTION"
+            )
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *get_args(choices)):
                 raise InvalidInput(

@@ -125,8 +125,9 @@ def _from_schedule(names: Sequence[str], schedule: Schedule, reading: Reading) -
             "Name replicates apart, as in r1_4h and r2_4h, or average them with --repeats mean.",
             "REPEATED_TIME",
         )
-    where = f" of series {series[-1]!r}" if series[-1] else ""
-    text = f"The sample names give the times: {names[kept[-1]]!r} is time {texts[-1]}{where}."
+    text = "The sample names give the times."
+    if series[-1]:
+        text += f" {names[kept[-1]]!r} is time {texts[-1]} of series {series[-1]!r}."
     if len(labels) > 1:
         text += f" The series are {listing(labels)}."
     return Samples(kept, replace(axes, times=times, notes=[Note("TIME_FROM_NAMES", text)]))
