@@ -55,7 +55,8 @@ class Call:
     def finish(self, graph: Graph) -> Graph:
         """Add what only the caller knows: the data, and the notes on how they were read."""
         datasets = tuple(job.dataset for job in self.jobs)
-        return replace(with_reading_notes(graph, self.jobs), datasets=datasets)
+        graph = with_reading_notes(graph, self.jobs)
+        return replace(graph, datasets=datasets, requested=self.jobs[0].engine)
 
 
 def with_reading_notes(graph: Graph, jobs: Sequence[Job]) -> Graph:

@@ -62,6 +62,7 @@ class Graph:
         tables: The engine's further outputs by name, as they travel. Most callers want `table`.
         datasets: The caller's data, for the time courses in a report: one, or the two conditions
             of a comparison. They are not saved, so a loaded graph has none.
+        requested: The engine as the caller gave it, which repeats the run exactly. It is not saved.
     """
 
     variables: tuple[str, ...]
@@ -73,6 +74,7 @@ class Graph:
     model: Model | None = None
     tables: dict[str, Columns] = field(default_factory=dict)
     datasets: tuple[Dataset, ...] = ()
+    requested: Engine | None = None
 
     @cached_property
     def edges(self) -> "pd.DataFrame":

@@ -40,21 +40,21 @@ def pairs_in(output):
 def test_only_the_report_gets_the_rejected_candidates(run, write, tmp_path):
     write("a,0,0\nb,1,1\nnobody,2,2\n", "places.csv")
     result = run(
-        "infer data.csv -o report.html -o graph.json -o net.graphml --positions places.csv "
+        "infer data.csv --rows steps --fdr 0.001 -o report.html -o graph.json -o net.graphml --positions places.csv "
         "--table adjacency=matrix.tsv --table scenic=scenic.csv"
     )
     assert pairs_in(result.out) == [["a", "b"]]
     assert "'nobody'" in result.err
     saved = cw.Graph.load("graph.json")
-    assert (saved.edge_count, saved.options) == (1, cw.Options())
+    assert (saved.edge_count, saved.options) == (1, cw.Options(fdr=0.001))
     assert 'key="x">1.0' in (tmp_path / "net.graphml").read_text()
     assert pd.read_table("matrix.tsv", index_col=0).loc["a", "b"] == saved.edges["weight"][0]
     assert pd.read_csv("scenic.csv")["TF"].tolist() == ["a"]
 
 
 def test_candidates_follow_the_selected_edges(run):
-    everything = pairs_in(run("infer data.csv --all-pairs").out)
-    assert pairs_in(run("infer data.csv --candidates 2").out) == everything[:3]
+    everything = pairs_in(run("infer data.csv --lags 1 --all-pairs").out)
+    assert pairs_in(run("infer data.csv --lags 1 --fdr 0.001 --candidates 2").out) == everything[:3]
 
 
 def test_compare(run):

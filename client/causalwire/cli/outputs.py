@@ -75,7 +75,7 @@ class Outputs:
         """Write the files, and return the graph with the rows that `options` ask for."""
         from causalwire.export import save_table
 
-        asked_for = _without_candidates(graph, options) if options.selected_only else graph
+        asked_for = _without_candidates(graph, options) if self.further_options(options) else graph
         if unknown := sorted(set(self._positions or ()) - set(graph.variables)):
             say(f"Note: The positions of {listing(unknown)} are unused: no variable is so named.")
         for path in self._paths:

@@ -20,7 +20,7 @@ _MOST_INLINE = 50
 
 
 def settings(graph: Graph) -> dict[str, Any]:
-    engine = _requested(graph)
+    engine = graph.requested or _inferred_request(graph)
     names = ["A.tsv", "B.tsv"] if is_comparison(graph) else ["DATA.tsv"]
     verb = "compare" if is_comparison(graph) else "infer"
     command, side_files = _command(verb, names, engine, graph.options)
@@ -28,12 +28,12 @@ def settings(graph: Graph) -> dict[str, Any]:
         f"Put your data in place of {' and '.join(names)}, with any options that you read it with."
     ]
     voters = engine.engines or () if isinstance(engine, Consensus) else (engine,)
-    if any(isinstance(each, BayesianEngine) for each in voters):
+    if not graph.requested and any(isinstance(each, BayesianEngine) for each in voters):
         remarks.append(
             "These settings include those that the engine chose. Giving them fixes what the first "
             "run averaged over, so for the very same confidences leave out those you did not set."
         )
-    if isinstance(engine, Consensus):
+    if isinstance(engine, Consensus) and engine.engines:
         remarks.append("The command names the voters; only Python can give their settings.")
     values = {"version": graph.version, "engine": graph.engine.name}
     for each in (graph.engine, graph.options):
@@ -47,8 +47,8 @@ def settings(graph: Graph) -> dict[str, Any]:
     }
 
 
-def _requested(graph: Graph) -> Engine:
-    """Auto chooses alike again, whereas its choice, with the settings filled in, may differ."""
+def _inferred_request(graph: Graph) -> Engine:
+    """For a loaded graph. Auto chooses alike again, whereas its choice, filled in, may differ."""
     if not any(note.code == "ENGINE_CHOSEN" for note in graph.notes):
         return graph.engine
     if has_independent_rows(graph):
