@@ -112,6 +112,13 @@ def test_one_network_seldom_gives_a_change(kind):
     assert np.mean([graph.edge_count > 0 for graph in runs]) <= 0.1
 
 
+def test_most_shifts_in_level_are_cut_out():
+    make = UNCHANGED["a shift in level, one series of 200 points"]
+    runs = [compared(*make(np.random.default_rng(seed))) for seed in range(20)]
+    assert all(any(note.code == "LEVEL_SHIFTS" for note in each.notes) for each in runs)
+    assert sum(each.edge_count > 0 for each in runs) <= 4
+
+
 def test_changes_show_through_rhythms_and_holes():
     rng = np.random.default_rng(0)
     first, second = (

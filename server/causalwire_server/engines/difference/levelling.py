@@ -70,7 +70,7 @@ def _evened(side: Levelled) -> Levelled:
         samples = replace(samples, problem=samples.problem.noting(note))
         samples = _with_values(samples, _without(Background((0, 0)), samples) / factors[:, None])
         log_units = log_units + _log_units(samples)
-    return Levelled(cut_at_shifts(samples), side.background, log_units)
+    return Levelled(cut_at_shifts(samples, eagerly=True), side.background, log_units)
 
 
 def _without(background: Background, samples: Samples) -> Floats:

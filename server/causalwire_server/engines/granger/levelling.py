@@ -19,6 +19,8 @@ _UNEQUAL_NOISE = 2.0
 _MIN_VALUES_PER_SERIES = 40
 # Each round finds one shift per variable. Each shift costs rows, which bounds their number.
 _SHIFT_ROUNDS, _ROWS_PER_SHIFT = 4, 15
+# When looking eagerly. Data with one shift are likely to have more. Both were set by simulation.
+_T_FOR_FIRST_SHIFT, _T_FOR_FURTHER_SHIFTS = 6.0, 4.5
 
 
 @dataclass(frozen=True)
@@ -99,16 +101,30 @@ def _with_equal_noise(samples: Samples) -> Samples:
     return screened(replace(samples.problem, values=values).noting(note), samples.timeline)
 
 
-def cut_at_shifts(samples: Samples) -> Samples:
-    """Take what follows a shift in level as a new series, which leaves the coefficients alone."""
+def cut_at_shifts(samples: Samples, eagerly: bool = False) -> Samples:
+    """Take what follows a shift in level as a new series, which leaves the coefficients alone.
+
+    `eagerly` is for analyses that a missed shift misleads, and that a needless cut costs little.
+    """
     shifted, cut_count = np.zeros(samples.filled.shape[1], bool), 0
     for _ in range(_SHIFT_ROUNDS):
         # An unmodelled shift passes for a trend or a unit root.
-        suspects = np.flatnonzero(samples.screening.trending | samples.screening.unit_root)
+        suspects = np.flatnonzero(
+            samples.screening.trending | samples.screening.unit_root | eagerly
+        )
         if not suspects.size:
             break
+        bar = (_T_FOR_FURTHER_SHIFTS if cut_count else _T_FOR_FIRST_SHIFT) if eagerly else None
         values = _without_trends(samples).filled[:, suspects]
-        columns, rows = find_shifts(values, samples.timeline, _degrees(samples))
+        columns, rows = find_shifts(values, samples.timeline, _degrees(samples), bar)
+        if eagerly and any(_degrees(samples)):
+            # A polynomial that was fitted to a shift hides it.
+            hidden = find_shifts(samples.filled[:, suspects], samples.timeline, (0, 0), bar)
+            others = ~np.isin(columns, hidden[0])
+            columns, rows = (
+                np.append(hidden[0], columns[others]),
+                np.append(hidden[1], rows[others]),
+            )
         cuts = np.unique(rows)
         if not 0 < len(cuts) <= len(values) // _ROWS_PER_SHIFT - cut_count:
             break

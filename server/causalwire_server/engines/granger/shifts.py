@@ -16,11 +16,13 @@ _LOUDNESS_BY_CHANCE = 3
 
 
 def find_shifts(
-    values: Floats, timeline: Timeline, degrees: tuple[int, int]
+    values: Floats, timeline: Timeline, degrees: tuple[int, int], least_t: float | None = None
 ) -> tuple[Indices, Indices]:
     """The columns with a shift, and the row at which each one's clearest begins.
 
     A step at every row is tested in the column's own autoregression, all from running sums.
+    With a bar of the caller's own, `least_t`, a jump in that row counts towards the step as well.
+    That finds smaller shifts, and also some outliers.
     """
     rows = timeline.rows(_ORDER)
     starts = starts_of(timeline.series[rows])
@@ -50,10 +52,13 @@ def find_shifts(
     step_squares = step_squares - sum(with_steps(column) ** 2 for column in basis[:-1])
     explained = with_steps(basis[-1]) ** 2 / np.maximum(step_squares, 1e-3)
 
+    if least_t:
+        jumps = basis[-1][inner]
+        explained += np.minimum(jumps**2, 2 * explained) * (jumps * with_steps(basis[-1]) > 0)
     best = explained.max(axis=0)
     t_squared = (len(rows) - trends.rank - _ORDER - 1) * best / np.maximum(1 - best, EXACT)
     places = inner[explained.argmax(axis=0)]
-    shifted = t_squared > _LEAST_T**2 * _loudness(basis[-1], places)
+    shifted = t_squared > (least_t or _LEAST_T) ** 2 * _loudness(basis[-1], places)
     return np.flatnonzero(shifted), rows[places[shifted]]
 
 
