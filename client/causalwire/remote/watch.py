@@ -35,7 +35,8 @@ class RemoteWindows:
         self._was_reached = True
         # The server has added the notes on how the rows were read.
         graph = answer.graph(self._plan.options)
-        return replace(graph, datasets=(window.call.jobs[0].dataset,))
+        (job,) = window.call.jobs
+        return replace(graph, datasets=(job.dataset,), requested=job.engine)
 
     def close(self) -> None:
         """Stop the work on the server. Any thread may call this."""
