@@ -1,59 +1,31 @@
 """Run a call in the caller's own process."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-
-import scipy.linalg  # noqa: F401  Loads its own BLAS, which the controller must find.
-from threadpoolctl import ThreadpoolController
+from contextlib import ExitStack
 
 from causalwire.call import Call
 from causalwire.errors import Cancelled, DeadlineExceeded
 from causalwire.graph import Graph
 from causalwire_server.analysis.pipeline import answer
-from causalwire_server.machine import available_cores
+from causalwire_server.cluster import cluster_for_job
+from causalwire_server.engines.blas import single_threaded_blas
 from causalwire_server.engines.context import Context
-
-
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any call runs, and then restores the caller's setting.
-
-    Engines spread work over threads themselves, as they do in a server's workers.
-    """
-
-    def __init__(self) -> None:
-        self._controller = ThreadpoolController()
-        self._lock = threading.Lock()
-        self._limit = ExitStack()
-        self._call_count = 0
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._lock:
-            if not self._call_count:
-                self._limit.enter_context(self._controller.limit(limits=1, user_api="blas"))
-            self._call_count += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._call_count -= 1
-                if not self._call_count:
-                    self._limit.close()
-
-
-_BLAS = _SingleThreadedBlas()
+from causalwire_server.machine import available_cores
 
 
 def analyse_here(call: Call) -> Graph:
-    """Analyse on this process's cores, under the call's timeout."""
-    context = Context(available_cores, on_progress=call.plan.report)
-    with _BLAS.held(), ExitStack() as cleanup:
+    """Analyse on this process's cores, or on the call's cluster, under the call's timeout."""
+    with single_threaded_blas(), ExitStack() as cleanup:
+        cluster = cleanup.enter_context(cluster_for_job(call.plan.scheduler))
+        context = Context(available_cores, on_progress=call.plan.report, cluster=cluster)
         if call.plan.timeout is not None:
             timer = threading.Timer(call.plan.timeout, context.stop.fill, [1])
             timer.start()
             cleanup.callback(timer.cancel)
         try:
+            if cluster is not None:
+                # A wrong address should show on the first small trial, not on the first large job.
+                cluster.connect(context)
             return answer(call.jobs, context)
         except Cancelled:
             raise DeadlineExceeded(

@@ -32,12 +32,16 @@ def with_shares(
     """Add `resample_share` to the scores that `run` gave for the whole `problem`."""
     draw, how = _scheme(problem, scores.engine)
 
+    # Only what `_links` reads, since it may travel to a cluster.
+    kinds = {name: column for name, column in scores.columns.items() if name == "kind"}
+    whole = replace(scores, columns=kinds, tables={})
+
     def links(number: int) -> Indices | InvalidInput:
         part = draw(problem, np.random.default_rng([problem.seed, number]))
         # Resamples share out the threads, and each is silent on one.
         alone = Context(stop=context.stop)
         found = attempt(lambda own: run(informative(part), engine, own), alone)
-        return found if isinstance(found, InvalidInput) else _links(found, scores)
+        return found if isinstance(found, InvalidInput) else _links(found, whole)
 
     results = context.map("Resampling", links, range(count))
     refusals = [each for each in results if isinstance(each, InvalidInput)]

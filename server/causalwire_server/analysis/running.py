@@ -9,12 +9,10 @@ import numpy as np
 
 from causalwire.errors import InvalidInput
 from causalwire.options import MIIC, Consensus, Engine
-from causalwire_server.engines.context import Context
+from causalwire_server.engines.context import SECONDS_BETWEEN_CHECKS, Context
 from causalwire_server.engines.problem import Problem, Scores
 
 Run = Callable[[Problem, Engine, Context], Scores]
-
-_SECONDS_BETWEEN_CHECKS = 0.02
 
 
 def run_engine(problem: Problem, engine: Engine, context: Context) -> Scores:
@@ -41,7 +39,7 @@ def attempt(work: Callable[[Context], Scores], context: Context) -> Scores | Inv
     own.stop = np.zeros_like(context.stop)
 
     def pass_on() -> None:
-        while not finished.wait(_SECONDS_BETWEEN_CHECKS):
+        while not finished.wait(SECONDS_BETWEEN_CHECKS):
             if context.stop[0]:
                 own.stop[0] = 1
 

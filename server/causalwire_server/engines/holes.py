@@ -46,4 +46,4 @@ def calibrate(design: Floats, holes: Flags, precision: Floats, context: Context)
 
     rows = np.flatnonzero(holes.any(axis=1))
     row_blocks = [rows[block] for block in blocks(len(rows), _CELLS_PER_BLOCK // len(precision))]
-    context.map("Filling missing predictors", calibrate_rows, row_blocks)
+    context.map_here("Filling missing predictors", calibrate_rows, row_blocks)

@@ -25,7 +25,7 @@ def gram_matrix(columns: Floats, context: Context) -> Floats:
     width = columns.shape[1]
     if width <= _TILE_WIDTH:
         parts = [columns[rows] for rows in blocks(len(columns), _ROWS_PER_PART)]
-        products = context.map("Multiplying lags", lambda part: part.T @ part, parts)
+        products = context.map_here("Multiplying lags", lambda part: part.T @ part, parts)
         return sum(products[1:], products[0])
     gram = np.zeros((width, width))
 
@@ -34,7 +34,7 @@ def gram_matrix(columns: Floats, context: Context) -> Floats:
 
     strips = blocks(width, _TILE_WIDTH)
     tiles = [(row, column) for row in strips for column in strips if column.start <= row.start]
-    context.map("Multiplying lags", fill, tiles)
+    context.map_here("Multiplying lags", fill, tiles)
     return gram
 
 

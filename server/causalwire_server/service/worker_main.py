@@ -1,7 +1,6 @@
 """The program of a worker process: run one task after another."""
 
 import os
-import socket
 import sys
 import threading
 from collections import deque
@@ -13,6 +12,7 @@ from causalwire.errors import Error
 from causalwire.notes import Progress
 from causalwire.wire.limits import CHUNK_BYTES
 from causalwire.wire.responses import encode_progress
+from causalwire_server.cluster import cluster_for_job
 from causalwire_server.engines.context import Context
 from causalwire_server.service import protocol
 from causalwire_server.service.answers import responses_to
@@ -27,9 +27,8 @@ def work(socket_descriptor: int, controls_descriptor: int, scheduler: str | None
     threading.Thread(target=_exit_with_front, daemon=True).start()
     with (
         suppress(EOFError, ConnectionError),
-        socket.socket(fileno=socket_descriptor) as front,
-        front.makefile("rb", CHUNK_BYTES) as incoming,
-        front.makefile("wb", CHUNK_BYTES) as outgoing,
+        os.fdopen(socket_descriptor, "rb", CHUNK_BYTES) as incoming,
+        os.fdopen(os.dup(socket_descriptor), "wb", CHUNK_BYTES) as outgoing,
     ):
         runner = _Runner(outgoing, protocol.Controls(controls_descriptor), scheduler)
         runner.send(protocol.Ready(os.getpid()))
@@ -54,11 +53,12 @@ class _Runner:
         self._scheduler = scheduler
 
     def run(self, task: protocol.Task, messages: deque[bytes]) -> None:
-        context = Context(lambda: int(self._controls.threads[0]), self._controls.stop, self._report)
         try:
-            for response in responses_to(task, _emptying(messages), context):
-                context.check()
-                self._front.write(protocol.framed(response.SerializeToString()))
+            with cluster_for_job(self._scheduler) as cluster:
+                context = Context(self._threads, self._controls.stop, self._report, cluster)
+                for response in responses_to(task, _emptying(messages), context):
+                    context.check()
+                    self._front.write(protocol.framed(response.SerializeToString()))
         except Error as error:
             self.send(protocol.Finished(error))
         except MemoryError as error:
@@ -71,6 +71,9 @@ class _Runner:
     def send(self, message: object) -> None:
         self._front.write(protocol.framed(message))
         self._front.flush()
+
+    def _threads(self) -> int:
+        return int(self._controls.threads[0])
 
     def _report(self, progress: Progress) -> None:
         self.send(protocol.Interim(encode_progress(progress).SerializeToString()))

@@ -54,7 +54,7 @@ class Structure:
         def fit_block(block: slice) -> Sequence[_Fit]:
             return [fit(target) for target in targets[block]]
 
-        fits = context.map(
+        fits = context.map_here(
             "Fitting parameters", fit_block, blocks(len(targets), _TARGETS_PER_BLOCK)
         )
         return dict(zip(targets, (each for block in fits for each in block), strict=True))

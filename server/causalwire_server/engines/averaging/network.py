@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,10 @@ from causalwire_server.engines.averaging import sparsity
 from causalwire_server.engines.averaging.target import AGREEMENT, Effort
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.discovery import select_by_posterior
-from causalwire_server.engines.problem import Floats, Indices, Problem
+from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
+
+_Lesson = TypeVar("_Lesson")
+_Summary = TypeVar("_Summary")
 
 _MOST_BLOCKS = 500
 # A stated prior of 0 or 1 would leave no room for the data, and no finite score.
@@ -41,7 +45,7 @@ class Parents:
     lag: Indices | None = None
 
 
-class Model(Protocol):
+class Model(Protocol[_Lesson]):
     """A family of regressions of a target on its parents.
 
     Attributes:
@@ -53,8 +57,14 @@ class Model(Protocol):
 
     def parents(
         self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
-    ) -> Parents:
-        """Average for `problem.targets[target]`. It is called on several threads at once."""
+    ) -> tuple[Parents, _Lesson]:
+        """Average for `problem.targets[target]`, and say what that teaches of the model.
+
+        It changes nothing, as it runs on several threads at once, or on copies of the model.
+        """
+
+    def remember(self, target: int, lesson: _Lesson) -> None:
+        """Take note of a lesson, without any effect on `parents` in the present round."""
 
     def learn(self) -> None:
         """Revise the model's own settings in the light of the pilot round just ended."""
@@ -71,7 +81,7 @@ class Network:
 
 def average_network(
     problem: Problem,
-    model: Model,
+    model: Model[Any],
     efforts: Sequence[Effort],
     stated: Sequence[PriorEdge],
     hubs: bool | None,
@@ -87,14 +97,14 @@ def average_network(
     *pilots, last = efforts
     notes, has_hubs = [], False
 
+    def keep_factors(target: int, log_factors: sparsity.Matrix) -> None:
+        prior[:, target] = log_factors
+
     for number, effort in enumerate(pilots, 1):
         prior[pairs] = stated_log_odds
-
-        def pilot(target: int, parents: Parents) -> None:
-            prior[:, target] = parents.log_odds - prior[:, target]
-
         stage = f"Pilot round {number} of {len(pilots)}"
-        _each_target(stage, problem, model, prior, effort, number, pilot, context)
+        this_round = _Round(model, effort, problem.seed, number, context)
+        this_round.run(stage, prior, problem.allowed, _log_factors, keep_factors)
         learnt = sparsity.learn(prior, learnable, hubs, context)
         model.learn()
         has_hubs = learnt.has_hubs
@@ -104,30 +114,68 @@ def average_network(
 
     prior[pairs] = stated_log_odds
     results = _Results(prior, model.lags)
-    _each_target("Averaging over parents", problem, model, prior, last, 0, results.add, context)
+    last_round = _Round(model, last, problem.seed, 0, context)
+    last_round.run("Averaging over parents", prior, problem.allowed, _Column.of, results.add)
     return Network(results.columns(problem), [*notes, results.note(problem)], has_hubs)
 
 
-def _each_target(
-    stage: str,
-    problem: Problem,
-    model: Model,
-    prior: sparsity.Matrix,
-    effort: Effort,
-    round_number: int,
-    collect: Callable[[int, Parents], None],
-    context: Context,
-) -> None:
-    def run_block(block: slice) -> None:
-        for target in range(block.start, block.stop):
-            rng = np.random.default_rng([problem.seed, round_number, target])
-            log_odds = np.where(problem.allowed[:, target], prior[:, target].astype(float), -np.inf)
-            parents = model.parents(target, log_odds, effort, rng)
-            context.check()
-            collect(target, parents)
+class _Block(NamedTuple):
+    """Some targets, and their columns of the prior and of the allowed pairs."""
 
-    count = len(problem.targets)
-    context.map(stage, run_block, blocks(count, max(2, count // _MOST_BLOCKS)))
+    targets: range
+    prior: sparsity.Matrix
+    allowed: Flags
+
+
+@dataclass(frozen=True)
+class _Round:
+    """One pass over all targets."""
+
+    model: Model[Any]
+    effort: Effort
+    seed: int
+    number: int
+    context: Context
+
+    def run(
+        self,
+        stage: str,
+        prior: sparsity.Matrix,
+        allowed: Flags,
+        summarise: Callable[[Parents, sparsity.Matrix], _Summary],
+        keep: Callable[[int, _Summary], None],
+    ) -> None:
+        """`summarise` cuts a target's posterior down, given its prior, before it has to travel."""
+
+        def collect(block: _Block, found: list[tuple[_Summary, Any]]) -> None:
+            for target, (summary, lesson) in zip(block.targets, found, strict=True):
+                keep(target, summary)
+                self.model.remember(target, lesson)
+
+        count = prior.shape[1]
+        items = [
+            _Block(range(count)[part], prior[:, part], allowed[:, part])
+            for part in blocks(count, max(2, count // _MOST_BLOCKS))
+        ]
+        self.context.fold(stage, partial(self._average, summarise), items, collect)
+
+    def _average(
+        self, summarise: Callable[[Parents, sparsity.Matrix], _Summary], block: _Block
+    ) -> list[tuple[_Summary, Any]]:
+        found = []
+        for target, prior, allowed in zip(
+            block.targets, block.prior.T, block.allowed.T, strict=True
+        ):
+            rng = np.random.default_rng([self.seed, self.number, target])
+            log_odds = np.where(allowed, prior.astype(float), -np.inf)
+            parents, lesson = self.model.parents(target, log_odds, self.effort, rng)
+            self.context.check()
+            found.append((summarise(parents, prior), lesson))
+        return found
+
+
+def _log_factors(parents: Parents, prior: sparsity.Matrix) -> sparsity.Matrix:
+    return (parents.log_odds - prior).astype(np.float32)
 
 
 def _locate(
@@ -145,6 +193,34 @@ def _locate(
     return (rows, columns), logit(probabilities.clip(_SUREST_PRIOR, 1 - _SUREST_PRIOR))
 
 
+class _Column(NamedTuple):
+    """One target's part of `_Results`."""
+
+    score: sparsity.Matrix
+    weight: sparsity.Matrix
+    sign: NDArray[np.int8]
+    lag: NDArray[np.int16]
+    by_lag: sparsity.Matrix
+    disagreement: float
+
+    @classmethod
+    def of(cls, parents: Parents, _prior: sparsity.Matrix) -> "_Column":
+        lag = parents.by_lag.argmax(axis=1) + 1 if parents.lag is None else parents.lag
+        return cls(
+            parents.log_odds.astype(np.float32),
+            parents.weight.astype(np.float32),
+            parents.sign.astype(np.int8),
+            lag.astype(np.int16),
+            parents.by_lag[:, : _lags_reported(parents.by_lag.shape[1])].astype(np.float32),
+            np.nan if parents.disagreement is None else parents.disagreement,
+        )
+
+
+def _lags_reported(lags: int) -> int:
+    """A lone lag's probability would only repeat the confidence."""
+    return lags if lags > 1 else 0
+
+
 class _Results:
     """The last round's posteriors, in single precision: a genome has tens of millions of pairs."""
 
@@ -154,18 +230,13 @@ class _Results:
         self._weight = np.empty(shape, np.float32, order="F")
         self._sign = np.empty(shape, np.int8, order="F")
         self._lag = np.empty(shape, np.int16, order="F")
-        self._by_lag = np.empty((*shape, lags if lags > 1 else 0), np.float32, order="F")
+        self._by_lag = np.empty((*shape, _lags_reported(lags)), np.float32, order="F")
         self._disagreement = np.full(shape[1], np.nan)
 
-    def add(self, target: int, parents: Parents) -> None:
-        self._score[:, target] = parents.log_odds
-        self._weight[:, target], self._sign[:, target] = parents.weight, parents.sign
-        self._lag[:, target] = (
-            parents.by_lag.argmax(axis=1) + 1 if parents.lag is None else parents.lag
-        )
-        self._by_lag[:, target] = parents.by_lag[:, : self._by_lag.shape[2]]
-        if parents.disagreement is not None:
-            self._disagreement[target] = parents.disagreement
+    def add(self, target: int, column: _Column) -> None:
+        self._score[:, target], self._weight[:, target] = column.score, column.weight
+        self._sign[:, target], self._lag[:, target] = column.sign, column.lag
+        self._by_lag[:, target], self._disagreement[target] = column.by_lag, column.disagreement
 
     def columns(self, problem: Problem) -> dict[str, NDArray[Any]]:
         confidence = expit(self._score)

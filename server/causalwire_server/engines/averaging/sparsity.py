@@ -6,6 +6,8 @@ unrelated series soon expect no edges, and a regulator of many genes is expected
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,18 +50,12 @@ def learn(log_factors: Matrix, counted: Flags, hubs: bool | None, context: Conte
     means = np.minimum(_MEAN_PARENTS / source_count, _HIGHEST_RATE / 1.5)
     rates = np.geomspace(means[0] / 3, _HIGHEST_RATE, _RATE_COUNT)
     shapes = _SHAPES if hubs is None else _SHAPES[_SHAPES < _HUB_SHAPE] if hubs else _SHAPES[-1:]
-    strips = blocks(source_count, _CELLS_PER_BLOCK // (target_count * _RATE_COUNT))
+    strips = [
+        _Strip(sources, log_factors[sources], counted[sources])
+        for sources in blocks(source_count, _CELLS_PER_BLOCK // (target_count * _RATE_COUNT))
+    ]
     single = rates.astype(np.float32)[:, None]
-
-    def likelihoods(sources: slice) -> Matrix:
-        """Shape (sources, rates, targets)."""
-        factors = np.exp(np.where(counted[sources], log_factors[sources].clip(-30, 30), 0))
-        result: Matrix = 1 - single + single * factors[:, None]
-        return result
-
-    parts = context.map(
-        "Learning the prior", lambda s: np.log(likelihoods(s)).sum(axis=2, dtype=float), strips
-    )
+    parts = context.map("Learning the prior", partial(_log_likelihood, single), strips)
     by_rate = softmax(np.concatenate(parts), axis=1)
     priors = _gamma_masses(rates, means, shapes)
     by_prior = by_rate @ priors.T
@@ -73,13 +69,40 @@ def learn(log_factors: Matrix, counted: Flags, hubs: bool | None, context: Conte
     mean_parents = float((rate_posterior @ rates).sum())
     thinning = min(1, _MEAN_PARENTS[-1] / mean_parents)
 
-    def leave_each_out(sources: slice) -> None:
-        cavity = rate_posterior[sources, :, None] / likelihoods(sources)
-        log_factors[sources] = logit(thinning * single[:, 0] @ cavity / cavity.sum(axis=1))
-
-    context.map("Learning the prior", leave_each_out, strips)
+    leave_each_out = partial(_leave_each_out, single, rate_posterior, thinning)
+    context.fold(
+        "Learning the prior",
+        leave_each_out,
+        strips,
+        lambda strip, log_odds: np.copyto(strip.log_factors, log_odds),
+    )
     shape_posterior = weights.reshape(len(means), len(shapes)).sum(axis=0)
     return Sparsity(thinning * mean_parents, bool(shape_posterior[shapes < _HUB_SHAPE].sum() > 0.9))
+
+
+class _Strip(NamedTuple):
+    """Some sources, and their rows of the arrays of `learn`."""
+
+    sources: slice
+    log_factors: Matrix
+    counted: Flags
+
+    def likelihoods(self, rates: Matrix) -> Matrix:
+        """Shape (sources, rates, targets), for a column of rates."""
+        factors = np.exp(np.where(self.counted, self.log_factors.clip(-30, 30), 0))
+        result: Matrix = 1 - rates + rates * factors[:, None]
+        return result
+
+
+def _log_likelihood(rates: Matrix, strip: _Strip) -> Floats:
+    by_rate: Floats = np.log(strip.likelihoods(rates)).sum(axis=2, dtype=float)
+    return by_rate
+
+
+def _leave_each_out(rates: Matrix, posterior: Matrix, thinning: float, strip: _Strip) -> Matrix:
+    cavity = posterior[strip.sources, :, None] / strip.likelihoods(rates)
+    log_odds: Matrix = logit(thinning * rates[:, 0] @ cavity / cavity.sum(axis=1))
+    return log_odds
 
 
 def _gamma_masses(rates: Floats, means: Floats, shapes: Floats) -> Floats:

@@ -40,6 +40,13 @@ class _Lesson(NamedTuple):
     residuals: Floats
 
 
+class _Feedback(NamedTuple):
+    """A lesson, and the drive on the target's filter: shape (rows, 2), from extras and parents."""
+
+    lesson: _Lesson
+    drive: Floats
+
+
 class ContinuousModel:
     """Implements `averaging.network.Model`."""
 
@@ -70,6 +77,10 @@ class ContinuousModel:
         self._row_weights = row_weights(residuals, samples.timeline.series)
         self._build_features()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process only serves `parents`, so what `learn` needs stays here."""
+        return vars(self) | dict.fromkeys(("_inputs", "_lessons", "_levels"))
+
     @property
     def lags(self) -> int:
         return self.dictionary.lags
@@ -97,7 +108,7 @@ class ContinuousModel:
 
     def parents(
         self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
-    ) -> Parents:
+    ) -> tuple[Parents, _Feedback | None]:
         design, extras = self._design(target)
         source_count, extra_count = len(prior_log_odds), extras.shape[1]
         shares = self.dictionary.shares.ravel()
@@ -110,9 +121,12 @@ class ContinuousModel:
         )
         run = partial(gaussian.run_chain, design, self._context.stop)
         posterior = average(run, candidates, effort, rng)
-        if not effort.most_steps:
-            self._remember(target, posterior, design, extras)
-        return self._describe(posterior)
+        feedback = None if effort.most_steps else self._feedback(target, posterior, design, extras)
+        return self._describe(posterior), feedback
+
+    def remember(self, target: int, lesson: _Feedback | None) -> None:
+        if lesson is not None:
+            self._lessons[target], self._inputs[self._problem.targets[target], :, 1:] = lesson
 
     def _design(self, target: int) -> tuple[gaussian.Design, Floats]:
         """The target's regression, and its extras as they were before filtering."""
@@ -177,9 +191,9 @@ class ContinuousModel:
             lag=strongest[1] + 1,
         )
 
-    def _remember(
+    def _feedback(
         self, target: int, posterior: Posterior, design: gaussian.Design, extras: Floats
-    ) -> None:
+    ) -> _Feedback:
         likely = np.flatnonzero(posterior.probability > _LIKELY)
         coefficients = posterior.probability * posterior.effect
         of_parents, of_extras = np.split(likely, [np.searchsorted(likely, self._slopes.size)])
@@ -187,20 +201,20 @@ class ContinuousModel:
         # hide that noise from the filter.
         imitates = self._extras.is_own_lag & (coefficients[self._slopes.size :] > 0)
         of_extras = of_extras[~imitates[of_extras - self._slopes.size]]
-        inputs = self._inputs[self._problem.targets[target]]
-        inputs[:, 1] = extras[:, of_extras - self._slopes.size] @ coefficients[of_extras]
-        inputs[:, 2] = self._features[:, of_parents] @ coefficients[of_parents]
+        from_extras = extras[:, of_extras - self._slopes.size] @ coefficients[of_extras]
+        from_parents = self._features[:, of_parents] @ coefficients[of_parents]
 
         residuals = design.response - design.predictors[:, likely] @ coefficients[likely]
         probability = expit(posterior.log_odds[: len(self._slopes)])
         by_feature = self._by_source(posterior.probability)
-        self._lessons[target] = _Lesson(
+        lesson = _Lesson(
             probability[probability > _POSSIBLE],
             by_feature[probability > _POSSIBLE],
             in_portions(probability, by_feature)[probability <= _POSSIBLE].sum(axis=0),
             posterior.probability[self._slopes.size :].copy(),
             residuals / self._row_weights[target],
         )
+        return _Feedback(lesson, np.column_stack([from_extras, from_parents]))
 
     def learn(self) -> None:
         lessons = (self._lessons[target] for target in sorted(self._lessons))

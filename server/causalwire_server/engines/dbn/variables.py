@@ -1,6 +1,7 @@
 """Each variable's decay and measurement noise, fitted with help from all the others."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -103,15 +104,16 @@ def _grid(settings: DBN) -> Floats:
 def _log_evidence(
     values: Floats, inputs: Floats, intervals: Floats, grid: Floats, context: Context
 ) -> Floats:
-    evidence = np.empty((len(values), len(grid)))
+    parts = blocks(len(values), _CELLS_PER_BLOCK // len(intervals))
+    work = partial(_block_evidence, intervals, grid)
+    items = [(values[part], inputs[part]) for part in parts]
+    return np.concatenate(context.map("Fitting decay and noise", work, items))
 
-    def fill(block: slice) -> None:
-        for v in range(block.start, block.stop):
-            dynamics.log_evidence(values[v], intervals, inputs[v], _RIDGES, grid, evidence[v])
 
-    context.map(
-        "Fitting decay and noise", fill, blocks(len(values), _CELLS_PER_BLOCK // len(intervals))
-    )
+def _block_evidence(intervals: Floats, grid: Floats, block: tuple[Floats, Floats]) -> Floats:
+    evidence = np.empty((len(block[0]), len(grid)))
+    for values, inputs, into in zip(*block, evidence, strict=True):
+        dynamics.log_evidence(values, intervals, inputs, _RIDGES, grid, into)
     return evidence
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,6 +96,13 @@ def infer(
     return Scores(problem.noting(*notes), replace(settings, **chosen), network.columns)
 
 
+class _Lesson(NamedTuple):
+    """What a round learnt from one target."""
+
+    inflation: float
+    edges_by_delay: Floats
+
+
 class _Model:
     """Hands each target to a family, and learns the prior over delays between rounds."""
 
@@ -119,14 +126,17 @@ class _Model:
 
     def parents(
         self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
-    ) -> Parents:
+    ) -> tuple[Parents, _Lesson]:
         sample = self._design.sample(int(self._problem.targets[target]))
-        self._inflation[target] = inflation = self._design.inflation(sample)
+        inflation = self._design.inflation(sample)
         task = Task(sample, prior_log_odds, self._delay_shares, 1 / inflation, effort, rng)
         parents = self.family.parents(task)
         # The unlikely parents are many, and would only echo the prior.
-        self._edges_by_delay[target, : self.lags] = parents.by_lag[parents.log_odds > 0].sum(axis=0)
-        return parents
+        return parents, _Lesson(inflation, parents.by_lag[parents.log_odds > 0].sum(axis=0))
+
+    def remember(self, target: int, lesson: _Lesson) -> None:
+        self._inflation[target] = lesson.inflation
+        self._edges_by_delay[target, : self.lags] = lesson.edges_by_delay
 
     def learn(self) -> None:
         edges = self._edges_by_delay[:, : self.lags].sum(axis=0)

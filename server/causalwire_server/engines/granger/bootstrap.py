@@ -8,6 +8,7 @@ simulations tests every candidate. The interval holds the candidates that pass.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -70,25 +71,30 @@ class Replicas:
 
     def intervals(self, strength: Floats, draws: int, context: Context) -> Columns:
         """The columns `ci_low` and `ci_high`, for strengths of shape (sources, targets)."""
-        rows = self._plan.rows
         terms = np.empty((4, draws, *strength.shape))
 
-        def simulate(block: slice) -> None:
-            rng = np.random.default_rng([self._problem.seed, block.start])
-            noise = self._noise(rng, block.stop - block.start)
-            quiet = Context(stop=context.stop)
-            for draw, values in enumerate(self._model.simulate(self._filled, rows, noise)):
-                terms[:, block.start + draw] = self._terms(values, quiet)
+        def collect(block: slice, simulated: Floats) -> None:
+            terms[:, block] = simulated
 
         per_block = min(_DRAWS_PER_BLOCK, _CELLS_PER_BLOCK // self._filled.size)
-        context.map("Simulating the fitted model", simulate, blocks(draws, per_block))
-        ends = context.map(
+        simulate = partial(self._simulate, Context(stop=context.stop))
+        context.fold("Simulating the fitted model", simulate, blocks(draws, per_block), collect)
+        ends = context.map_here(
             "Finding intervals",
             lambda part: _invert(terms[:, :, part], np.expm1(strength[part])),
             blocks(len(strength), 2**17 // (draws * strength.shape[1])),
         )
         low, high = (np.concatenate(end) for end in zip(*ends, strict=True))
         return {"ci_low": low, "ci_high": high}
+
+    def _simulate(self, quiet: Context, draws: slice) -> Floats:
+        """The `_terms` of some draws, along the second axis."""
+        rng = np.random.default_rng([self._problem.seed, draws.start])
+        noise = self._noise(rng, draws.stop - draws.start)
+        terms = np.empty((4, len(noise), *self._problem.allowed.shape))
+        for draw, values in enumerate(self._model.simulate(self._filled, self._plan.rows, noise)):
+            terms[:, draw] = self._terms(values, quiet)
+        return terms
 
     def _noise(self, rng: np.random.Generator, copies: int) -> Floats:
         residuals = self._model.residuals

@@ -36,7 +36,7 @@ def edge_columns(problem: Problem, statistics: PairTests, tested: int, context: 
     """`tested` is the number of coefficients in each test."""
     f_statistic = statistics.f_statistic
     freedom = np.broadcast_to(statistics.degrees_of_freedom, f_statistic.shape)
-    parts = context.map(
+    parts = context.map_here(
         "Computing p-values",
         lambda rows: f_tail(f_statistic[rows], tested, freedom[rows]),
         blocks(len(f_statistic), _PAIRS_PER_BLOCK // f_statistic.shape[1]),

@@ -123,13 +123,15 @@ class ConditionalTests:
             np.empty(shape, bool),
         )
 
-        def test_group(group: list[Indices]) -> None:
-            for positions in group:
-                part = self._test(targets[positions], bool(plain[positions[0]]))
+        def test_group(group: list[Indices]) -> list[Statistics]:
+            return [self._test(targets[each], bool(plain[each[0]])) for each in group]
+
+        def collect(group: list[Indices], parts: list[Statistics]) -> None:
+            for positions, part in zip(group, parts, strict=True):
                 for name, whole in vars(result).items():
                     whole[..., positions] = getattr(part, name)
 
-        self._context.map("Testing targets", test_group, groups)
+        self._context.fold("Testing targets", test_group, groups, collect)
         return result
 
     def equations(self, variables: Indices) -> Iterator[tuple[Indices, Equation]]:

@@ -109,7 +109,7 @@ def _best_order(
         return np.log(variances).sum(axis=1), t_squared.max(axis=(1, 2)), own
 
     target_count = responses.shape[1]
-    parts = context.map("Choosing lags", assess, blocks(target_count, _TARGETS_PER_BLOCK))
+    parts = context.map_here("Choosing lags", assess, blocks(target_count, _TARGETS_PER_BLOCK))
     log_variances, largest, own = np.array(parts).transpose(1, 0, 2)
 
     # Unbiased variances already charge one for each coefficient.

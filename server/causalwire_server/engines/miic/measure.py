@@ -67,14 +67,22 @@ class Measure:
         ends = np.ascontiguousarray(ends, np.int64)
         results = np.zeros((len(ends), ranking.RESULT_COLUMNS))
 
-        def assess_block(edges: slice) -> None:
-            batch = Batch(task, ends[edges], padded[edges], candidates[edges], results[edges])
-            if self._mixed is None:
-                ranking.assess_discrete(self._counter, batch, self.context.stop)
-            else:
-                space, scratch = self._mixed.workspace(), np.zeros((2, len(self.pairwise)))
-                ranking.assess(space, batch, self.pairwise, scratch, self.context.stop)
+        def collect(batch: Batch, found: Floats) -> None:
+            batch.results[:] = found
 
         cost = self.term_cost * (1 + np.count_nonzero(candidates) / max(len(ends), 1))
-        self.context.map(stage, assess_block, blocks(len(ends), int(_BLOCK_COST / cost)))
+        batches = [
+            Batch(task, ends[edges], padded[edges], candidates[edges], results[edges])
+            for edges in blocks(len(ends), int(_BLOCK_COST / cost))
+        ]
+        self.context.fold(stage, self._results_of, batches, collect)
         return results
+
+    def _results_of(self, batch: Batch) -> Floats:
+        batch = batch._replace(results=np.zeros_like(batch.results))
+        if self._mixed is None:
+            ranking.assess_discrete(self._counter, batch, self.context.stop)
+        else:
+            space, scratch = self._mixed.workspace(), np.zeros((2, len(self.pairwise)))
+            ranking.assess(space, batch, self.pairwise, scratch, self.context.stop)
+        return batch.results

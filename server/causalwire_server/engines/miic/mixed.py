@@ -27,6 +27,10 @@ class MixedTerms:
         self.table, self.counter, self.binning = table, counter, Binning(table, use_mdl, stop)
         self._known: dict[_Key, Term] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process starts afresh: sending all known terms costs more than redoing a few."""
+        return vars(self) | {"_known": {}}
+
     def workspace(self) -> "MixedWorkspace":
         return MixedWorkspace(self)
 

@@ -1,6 +1,7 @@
 """Pairwise and penalised Granger, from samples to scored pairs."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -74,36 +75,49 @@ def _test_targets(
     lag, freedom = np.empty((2, *shape), np.int32)
     statistics = PairTests(f_statistic, ratio, lag, weight, freedom)
 
-    def test_block(block: slice) -> None:
-        for position, target in enumerate(problem.targets[block], block.start):
-            context.check()
-            equation, noise = design.equation(target), None
-            fit = None
-            if l1_ratio := L1_RATIO.get(settings.method):
-                fit = equation.fit(l1_ratio, settings.penalty, settings.textbook, context)
-            controls = equation.own if fit is None else fit.support
-            if plan.tails is not None:
-                outliers, clipped = (part[plan.rows, target] for part in plan.tails)
-                noise = np.column_stack([clipped, tails.local_size(clipped + outliers)])
-            tests = against_target(equation, controls, plan.lags, source_count, noise)
-            if tests.left.min() <= 100 * EXACT and tests.degrees_of_freedom.min() > 2:
-                raise _redundant(problem, target, tests.log_variance_ratio)
-            for name, whole in vars(statistics).items():
-                whole[:, position] = getattr(tests, name)
-            if fit is not None:
-                reported = (tests.lag - 1) * source_count + np.arange(source_count)
-                coefficient[:, position], penalty[:, position] = (
-                    fit.coefficients[reported],
-                    fit.penalty,
-                )
+    def test_block(block: slice) -> list[dict[str, Any]]:
+        return [
+            _test_target(problem, design, plan, settings, target, context)
+            for target in problem.targets[block]
+        ]
+
+    wholes = vars(statistics) | {"penalised": coefficient, "penalty": penalty}
+
+    def collect(block: slice, found: list[dict[str, Any]]) -> None:
+        for position, columns in enumerate(found, block.start):
+            for name, column in columns.items():
+                wholes[name][:, position] = column
 
     size = max(_FEWEST_TARGETS_PER_BLOCK, _CELLS_PER_BLOCK // (source_count * len(plan.rows)))
-    context.map("Fitting targets", test_block, blocks(shape[1], size))
+    context.fold("Fitting targets", test_block, blocks(shape[1], size), collect)
     f_statistic /= plan.shrinkage[:, None]
     if plan.drift is not None:
         of_sources, of_targets = plan.drift[:, problem.sources], plan.drift[:, problem.targets]
         f_statistic /= drift_inflation(of_sources, of_targets)
     return statistics, coefficient, penalty
+
+
+def _test_target(
+    problem: Problem, design: Design, plan: Plan, settings: Granger, target: int, context: Context
+) -> dict[str, Any]:
+    """One target's column of each of `PairTests`, and of the penalised fit if there is one."""
+    context.check()
+    source_count = len(problem.sources)
+    equation, noise, fit = design.equation(target), None, None
+    if l1_ratio := L1_RATIO.get(settings.method):
+        fit = equation.fit(l1_ratio, settings.penalty, settings.textbook, context)
+    controls = equation.own if fit is None else fit.support
+    if plan.tails is not None:
+        outliers, clipped = (part[plan.rows, target] for part in plan.tails)
+        noise = np.column_stack([clipped, tails.local_size(clipped + outliers)])
+    tests = against_target(equation, controls, plan.lags, source_count, noise)
+    if tests.left.min() <= 100 * EXACT and tests.degrees_of_freedom.min() > 2:
+        raise _redundant(problem, target, tests.log_variance_ratio)
+    columns = {field.name: getattr(tests, field.name) for field in fields(PairTests)}
+    if fit is not None:
+        reported = (tests.lag - 1) * source_count + np.arange(source_count)
+        columns |= {"penalised": fit.coefficients[reported], "penalty": fit.penalty}
+    return columns
 
 
 def _redundant(problem: Problem, target: int, log_variance_ratio: Floats) -> InvalidInput:
