@@ -39,15 +39,19 @@ def seconds(work, budget=2.0):
     return statistics.median(times)
 
 
-def peak_megabytes(work, server):
-    """The peak resident memory of the server and all its workers while `work` runs."""
-    processes = [psutil.Process(server.process.pid), *server.workers()]
-    peak, done = 0, threading.Event()
+def peak_growth(work, processes):
+    """The most that the processes' resident memory rises while `work` runs, in bytes."""
+
+    def resident():
+        return sum(process.memory_info().rss for process in processes)
+
+    before = peak = resident()
+    done = threading.Event()
 
     def watch():
         nonlocal peak
         while not done.wait(0.005):
-            peak = max(peak, sum(process.memory_info().rss for process in processes))
+            peak = max(peak, resident())
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -56,7 +60,21 @@ def peak_megabytes(work, server):
     finally:
         done.set()
         watcher.join()
-    return peak / 1e6
+    return max(peak, resident()) - before
+
+
+def processes_of(server):
+    front = psutil.Process(server.process.pid)
+    return [front, *front.children(recursive=True)]
+
+
+def megabytes(server):
+    """The memory of a whole server, in which each page that its processes share counts once."""
+    return sum(process.memory_full_info().pss for process in processes_of(server)) / 1e6
+
+
+def peak_megabytes(work, server):
+    return megabytes(server) + peak_growth(work, processes_of(server)) / 1e6
 
 
 def duration(value):

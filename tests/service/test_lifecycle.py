@@ -47,9 +47,9 @@ def test_dead_worker_fails_only_its_own_call(small_server, small_client):
 
 
 def test_a_job_that_outgrows_the_memory_fails_alone(small_server, small_client):
-    # Nothing in the header shows that this table is long in layers, and so in pairs of nodes.
+    # Nothing in the header shows that Auto will take MIIC, which needs far more for each pair.
     with pytest.raises(cw.LimitExceeded) as caught:
-        small_client.infer(chain(100, 2000), cw.MIIC(lags=5))
+        small_client.infer(chain(80, 2500), cw.Auto(rows="samples"))
     assert caught.value.reason == "OUT_OF_MEMORY"
     assert small_client.infer(chain()).edge_count
 

@@ -1,5 +1,6 @@
 """`causalwire batch`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -43,7 +44,7 @@ def batch(
     """Infer a graph for each of many files. Run it again to do what is missing or has changed."""
     analysis = Analysis(flags)
     suffixes = [f".{each.lower().removeprefix('.')}" for each in format or ["json"]]
-    files = _by_name(inputs, out)
+    files = _by_name(inputs, out, [*analysis.side_files, *input_side_files(flags)])
     reading = {each.name: flags[each.name] for each in input_parameters()}
     side_digests = list(map(digest_of, input_side_files(flags)))
     settings = repr((__version__, analysis.engine, analysis.options, reading, side_digests))
@@ -70,12 +71,12 @@ def batch(
         sys.exit(2 if all(isinstance(each, InvalidInput) for each in failures) else 1)
 
 
-def _by_name(inputs: list[Path], out: Path) -> dict[str, Path]:
+def _by_name(inputs: list[Path], out: Path, side_files: list[Path]) -> dict[str, Path]:
     """Each file under the name of its results: its path within a given folder, less its ending."""
     files: dict[str, Path] = {}
     taken: dict[str, Path] = {}
     for given in inputs:
-        for path in _tables_in(given, out) if given.is_dir() else [given]:
+        for path in _tables_in(given, out, side_files) if given.is_dir() else [given]:
             within = path.relative_to(given) if given.is_dir() else Path(path.name)
             name = str(_uncompressed(within).with_suffix(""))
             # Some file systems ignore case.
@@ -91,18 +92,20 @@ def _by_name(inputs: list[Path], out: Path) -> dict[str, Path]:
     return files
 
 
-def _tables_in(folder: Path, out: Path) -> Iterator[Path]:
+def _tables_in(folder: Path, out: Path, side_files: list[Path]) -> Iterator[Path]:
     if folder.resolve().is_relative_to(out.resolve()):
         raise InvalidInput(
             f"--out holds the input folder {folder}, so results could be taken for data. Choose "
             "another folder.",
             "INVALID_OUTPUT",
         )
+    results, others = out.resolve(), set(map(os.path.realpath, side_files))
     for path in sorted(folder.rglob("*")):
         # Spreadsheets and file managers leave such files behind.
         is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         is_table = _uncompressed(path).suffix.lower() in _TABLES and path.is_file()
-        if is_table and not is_hidden and not path.resolve().is_relative_to(out.resolve()):
+        is_other = os.path.realpath(path) in others or path.resolve().is_relative_to(results)
+        if is_table and not is_hidden and not is_other:
             yield path
 
 

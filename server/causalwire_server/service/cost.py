@@ -7,8 +7,9 @@ from typing import Any
 from causalwire.v1 import inference_pb2 as pb
 
 # Measured by benchmarks/memory.py. A job that outgrows its estimate is watched by the pool.
-_BYTES_PER_CELL, _BYTES_PER_LAGGED_CELL = 32, 12
-_BYTES_PER_PAIR, _BYTES_PER_EDGE_SENT = 24, 160
+_BYTES_PER_CELL, _BYTES_PER_LAGGED_CELL, _BYTES_PER_EDGE_SENT = 32, 14, 100
+# The default is the DBN's, which is also what Auto takes for wide time series.
+_USUAL_BYTES_PER_PAIR, _BYTES_PER_PAIR = 24, {"Granger": 100, "Miic": 1000}
 _USUAL_LAGS = 2
 # The slowest engine does so much work in about two seconds.
 _MOST_SMALL_WORK = 3_000_000
@@ -40,6 +41,12 @@ class Demand:
         options, engines = header.options, list(_engines(header.engine))
         self.lags = _largest(engines, "lags")
         self.repeats = _largest([options, *engines], "resamples", "bootstrap", "shuffles")
+        self._bytes_per_pair = max(
+            [
+                _USUAL_BYTES_PER_PAIR,
+                *(_BYTES_PER_PAIR.get(type(each).__name__, 0) for each in engines),
+            ]
+        )
         self._variables = len(header.variables)
         sources, targets = (
             min(len(names) or self._variables, self._variables)
@@ -56,7 +63,7 @@ class Demand:
         return Cost(
             work=self._pairs * max(rows, _LEAST_ROWS_COUNTED) * (1 + self.repeats) * (lags // 2),
             bytes=cells * (_BYTES_PER_CELL + _BYTES_PER_LAGGED_CELL * min(lags, rows))
-            + self._pairs * _BYTES_PER_PAIR
+            + self._pairs * self._bytes_per_pair
             + self._edges_sent * _BYTES_PER_EDGE_SENT,
         )
 
