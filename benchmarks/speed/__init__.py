@@ -1,0 +1,1 @@
+"""The speed of the whole product, through every interface."""
