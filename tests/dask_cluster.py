@@ -50,12 +50,17 @@ class Cluster:
 
     def _spawn(self, *arguments):
         private = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        settings = {
+            "DASK_TEMPORARY_DIRECTORY": str(self._directory),
+            # Tests count tasks in the scheduler's log of transitions.
+            "DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH": "100000",
+        }
         with self.log.open("a") as log:
             return subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *private],
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._directory)},
+                env=os.environ | settings,
             )
 
 

@@ -7,9 +7,12 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import dask
 import numpy as np
 import pytest
+import trustme
 from threadpoolctl import threadpool_info
 
 import causalwire as cw
@@ -182,11 +185,41 @@ def test_a_server_uses_the_cluster_and_frees_it_at_a_deadline(cluster, tmp_path)
     flags = "--cores", "1", "--scheduler", cluster.address
     with running_server(tmp_path, *flags) as server, cw.Client(server.address) as client:
         before = keys_made(cluster, "blocks")
-        with pytest.raises(cw.DeadlineExceeded):
-            client.infer(**long_job(), timeout=3)
+        call = chain(300, 10), cw.DBN()
+        assert_same_graph(client.infer(*call, resamples=12), cw.infer(*call, resamples=12))
         assert keys_made(cluster, "blocks") > before
+        with pytest.raises(cw.DeadlineExceeded):
+            client.infer(**long_job(), timeout=1)
         eventually(lambda: is_clear(cluster))
-        assert_same_graph(client.infer(chain()), cw.infer(chain()))
+
+
+def test_a_job_ends_with_the_process_that_submitted_it(cluster):
+    program = "import sys, causalwire as cw; from tests.service.harness import long_job;"
+    program += "cw.infer(**long_job(), scheduler=sys.argv[1])"
+    root = Path(__file__).parents[1]
+    with subprocess.Popen([sys.executable, "-c", program, cluster.address], cwd=root) as submitter:
+        try:
+            eventually(lambda: sum(running_tasks(cluster)) == 3)
+        finally:
+            submitter.kill()
+    eventually(lambda: is_clear(cluster))
+
+
+def test_tls_comes_from_the_configuration_of_dask(moved, monkeypatch, tmp_path):
+    authority, identity = trustme.CA(), tmp_path / "identity.pem"
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("dask.test").private_key_and_cert_chain_pem.write_to_path(identity)
+    settings = {f"{role}__CERT": identity for role in ("SCHEDULER", "WORKER")}
+    for name, path in (settings | {"CA_FILE": tmp_path / "ca.pem"}).items():
+        monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{name}", str(path))
+    own = {"ca-file": str(tmp_path / "ca.pem"), "client.cert": str(identity)}
+    with (
+        dask.config.set({f"distributed.comm.tls.{name}": path for name, path in own.items()}),
+        running_cluster(tmp_path, protocol="tls") as secure,
+    ):
+        worker = secure.add_worker(wait=False)
+        assert secure.address.startswith("tls://")
+        assert mapped(secure, lambda item: os.getpid(), range(2)) == [worker.pid] * 2
 
 
 def test_a_worker_of_another_version_is_named(cluster, moved, monkeypatch):
@@ -247,8 +280,9 @@ def test_a_lost_scheduler_fails_one_job_and_its_successor_is_used(cluster, moved
             call.result()
     cluster.stop()
     cluster.start(port=cluster.address.rpartition(":")[2])
-    with monkeypatch.context() as patch, pytest.raises(cw.Unavailable, match="no workers"):
+    with monkeypatch.context() as patch:
         patch.setattr(dispatch, "PATIENCE_SECONDS", 0.4)
-        mapped(cluster, abs, [-1, -2])
+        with pytest.raises(cw.Unavailable, match="no workers"):
+            mapped(cluster, abs, [-1, -2])
     cluster.add_worker(wait=False)
     assert mapped(cluster, abs, [-1, -2]) == [1, 2]

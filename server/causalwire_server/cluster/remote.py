@@ -1,5 +1,6 @@
 """What happens on a Dask worker: unpack the work, run some items, and stop when told."""
 
+import gc
 import pickle
 import threading
 import time
@@ -19,6 +20,7 @@ from causalwire_server.engines.blas import single_threaded_blas
 from causalwire_server.engines.context import Context
 
 _SECONDS_BETWEEN_CHECKS = 0.05
+_IDLE_SECONDS = 0.5
 
 
 class Order(NamedTuple):
@@ -128,6 +130,11 @@ def _stopping_on_release(work: _Work) -> Iterator[None]:
         while not finished.wait(_SECONDS_BETWEEN_CHECKS):
             if task.state == "cancelled" or worker.status in (Status.closing, Status.closed):
                 work.abandon()
+        # An exception's frames can hold a job's data in a cycle, which an idle worker never frees.
+        done = worker.state.executed_count
+        time.sleep(_IDLE_SECONDS)
+        if not worker.active_keys and worker.state.executed_count <= done + 1:
+            gc.collect()
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -173,20 +173,22 @@ class _Spread:
                     result.set_result(self._work(item))
                 except BaseException as error:
                     result.set_exception(error)
+                # An error refers to this frame, and a cycle would keep the job's arrays alive.
+                del item, result
 
     def next_result(self) -> Any:
-        result = self._results.popleft()
-        while self._cluster is not None and not result.done():
+        while self._cluster is not None and not self._results[0].done():
             self._context.check()
             if self._remote is None:
                 self._offer(self._cluster)
             elif self._remote.done():
                 self._remote.result()
-            wait([result], SECONDS_BETWEEN_CHECKS)
-        return result.result()
+            wait([self._results[0]], SECONDS_BETWEEN_CHECKS)
+        return self._results.popleft().result()
 
     def end(self) -> None:
-        self._leave_backlog.set()
+        self._backlog.clear()
+        self._results.clear()
         if self._remote is not None:
             self._remote.cancel()
 

@@ -1,11 +1,13 @@
 """Point out variables that only repeat another, at once or after a delay."""
 
+from functools import partial
+
 import numpy as np
 
 from causalwire.notes import Note, counted
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.lagging import Timeline
-from causalwire_server.engines.problem import Problem
+from causalwire_server.engines.problem import Floats, Indices, Problem
 from causalwire_server.engines.scaling import standardised
 from causalwire_server.engines.twins import find_twins, part_twins
 
@@ -32,19 +34,17 @@ def _on_lagged_copies(
     if len(rows) < _FEWEST_ROWS:
         return []
     present = np.nan_to_num(standardised(problem.values[rows]))
+    strips = blocks(len(problem.names), _PAIRS_PER_BLOCK // len(problem.names))
     findings = []
     for delay in range(1, lags + 1):
         earlier = np.nan_to_num(standardised(problem.values[rows - delay]))
         later = f"{counted(delay, 'step')} later"
-        for block in blocks(len(problem.names), _PAIRS_PER_BLOCK // len(problem.names)):
-            context.check()
-            alike = np.abs(earlier[:, block].T @ present) > _NEARLY_ONE * len(rows)
-            findings += [
-                f"{problem.names[copy]!r} repeats {problem.names[original]!r} {later}"
-                for original, copy in np.argwhere(alike)[: len(problem.names)]
-                + np.array([block.start, 0])
-                if original != copy
-            ]
+        pairs = context.map_here("Looking for copies", partial(_alike, earlier, present), strips)
+        findings += [
+            f"{problem.names[copy]!r} repeats {problem.names[original]!r} {later}"
+            for original, copy in np.concatenate(pairs)
+            if original != copy
+        ]
     if not findings:
         return []
     text = (
@@ -53,3 +53,10 @@ def _on_lagged_copies(
         "Keep one of them."
     )
     return [Note("EXACT_COPIES", text)]
+
+
+def _alike(earlier: Floats, present: Floats, originals: slice) -> Indices:
+    """Shape (pairs, 2): some originals and their copies, no more than there are variables."""
+    alike = np.abs(earlier[:, originals].T @ present) > _NEARLY_ONE * len(present)
+    pairs: Indices = np.argwhere(alike)[: present.shape[1]] + np.array([originals.start, 0])
+    return pairs
