@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cloudpickle
 import dask
 import numpy as np
 import pytest
@@ -232,7 +233,8 @@ def test_a_worker_of_another_version_is_named(cluster, moved, monkeypatch):
 def test_a_worker_without_causalwire_says_so():
     program = "import pickle, sys; sys.modules['causalwire'] = None;"
     program += "print(pickle.load(sys.stdin.buffer)('1', b''))"
-    said = subprocess.check_output([sys.executable, "-c", program], input=pack(entry_point()))
+    entry = cloudpickle.dumps(entry_point())
+    said = subprocess.check_output([sys.executable, "-c", program], input=entry)
     assert said.startswith(b"cannot import causalwire")
 
 

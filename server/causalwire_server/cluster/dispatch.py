@@ -24,7 +24,7 @@ from causalwire_server.engines.context import Backlog
 PATIENCE_SECONDS = 30.0
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 # Dask spends some milliseconds on each task, so small items go in batches.
-_TASK_SECONDS, _LEAST_TASK_SECONDS = 0.5, 0.04
+_TASK_SECONDS, _LEAST_TASK_SECONDS = 1.0, 0.06
 # One task runs while the other makes its round trip.
 _LANES_PER_THREAD = 2
 
@@ -129,7 +129,7 @@ class Dispatch:
         count = 1
         if self._seconds_spent:
             each = self._seconds_spent / self._items_done
-            share = each * len(self._backlog) / (2 * len(self._lanes))
+            share = each * len(self._backlog) / len(self._lanes)
             count = max(1, round(min(max(share, _LEAST_TASK_SECONDS), _TASK_SECONDS) / each))
         batch: _Batch = []
         size = 0

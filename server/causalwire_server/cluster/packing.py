@@ -19,9 +19,9 @@ _CONTEXT, _STOP = "context", "stop"
 
 
 def pack(value: object) -> bytes:
-    """An item or a result, which `pickle.loads` unpacks."""
+    """An item or a result: plain data, which `pickle.loads` unpacks."""
     stream = io.BytesIO()
-    _Pickler(stream).dump(value)
+    _DataPickler(stream, pickle.HIGHEST_PROTOCOL).dump(value)
     return stream.getvalue()
 
 
@@ -53,22 +53,21 @@ def unpack_work(pickled: Octets, arrays: Mapping[bytes, Octets], context: Contex
     return Unpickler(io.BytesIO(pickled.data)).load()
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps the layout of views, which decides the order of sums and so their last digits."""
-
+class _DataPickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        if _is_numeric(value) and not value.flags.forc:
-            return _laid_out, (np.ascontiguousarray(value), _narrowed_strides(value))
-        return super().reducer_override(value)
+        return _reduced_view(value) or NotImplemented
 
 
-class _WorkPickler(_Pickler):
+class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, stream: io.BytesIO, context: Context) -> None:
         super().__init__(stream)
         self._stop = context.stop
         self.arrays: dict[bytes, Octets] = {}
         # Holding each array keeps its id from being reused.
         self._seen: dict[int, tuple[object, bytes]] = {}
+
+    def reducer_override(self, value: object) -> Any:
+        return _reduced_view(value) or super().reducer_override(value)
 
     def persistent_id(self, value: object) -> object:
         if isinstance(value, Context):
@@ -91,6 +90,13 @@ def _is_numeric(value: object) -> TypeGuard[NDArray[Any]]:
 
 def _digest(octets: Octets) -> bytes:
     return hashlib.sha256(octets.data).digest()
+
+
+def _reduced_view(value: object) -> tuple[object, ...] | None:
+    """Pickle would lose a view's layout, which decides the order of sums and so their last bits."""
+    if _is_numeric(value) and not value.flags.forc:
+        return _laid_out, (np.ascontiguousarray(value), _narrowed_strides(value))
+    return None
 
 
 def _narrowed_strides(view: NDArray[Any]) -> list[int]:

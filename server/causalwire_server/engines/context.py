@@ -84,7 +84,8 @@ class Context:
 
         `work` may run in another process, on copies of all that it refers to, so it must return
         what it finds and write to nothing else. It may refer to this context and to `stop`. What
-        it refers to goes to every worker, and an item to only one.
+        it refers to goes to every worker, and an item to only one. Items and results are plain
+        data, without functions.
         """
         results: list[_Result] = []
         self.fold(stage, work, items, lambda _, result: results.append(result))
