@@ -15,6 +15,7 @@ RUN /opt/pip/bin/pip --python /opt/causalwire install --no-deps .
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/causalwire /opt/causalwire
 # numba and the workers write under /tmp, so a read-only root needs a volume there.
+# No filled numba cache ships: its entries fit one CPU model, or else give up its vector units.
 ENV PATH=/opt/causalwire/bin:$PATH \
     CAUSALWIRE_HOST=0.0.0.0 \
     NUMBA_CACHE_DIR=/tmp/numba

@@ -4,6 +4,8 @@ resources:
   - deployment.yaml
   - service.yaml
   - autoscaler.yaml
+  - disruption-budget.yaml
+  - network-policy.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: causalwire
