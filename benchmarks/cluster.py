@@ -1,9 +1,11 @@
 """How a 2,000-gene DBN gains from a second Dask worker, and from a second local thread.
 
-Wall times need two idle cores. The ratios from CPU time hold on a busy machine too.
+Arguments are numbers of time points. Wall times need two idle cores, which the submitter and the
+scheduler then share with the workers. The ratios from CPU time vary less on a busy machine.
 """
 
 import os
+import sys
 import tempfile
 import threading
 import time
@@ -17,16 +19,16 @@ from benchmarks.measure import row, table
 from tests.dask_cluster import running_cluster
 from tests.service.harness import assert_same_graph, eventually
 
-GENES, STEPS = 2000, 60
+GENES, STEP_COUNTS = 2000, (60, 240)
 
 
-def expression(genes):
+def expression(genes, steps):
     """Persistent genes, of which all but the first tenth follow one of that tenth."""
     rng = np.random.default_rng(0)
-    values = rng.normal(size=(STEPS, genes))
+    values = rng.normal(size=(steps, genes))
     regulators = rng.integers(genes // 10, size=genes)
     weights = np.where(np.arange(genes) < genes // 10, 0, 0.8)
-    for step in range(1, STEPS):
+    for step in range(1, steps):
         values[step] += 0.5 * values[step - 1] + weights * values[step - 1, regulators]
     return values
 
@@ -92,13 +94,19 @@ def with_a_death(data, cluster, expected):
     print(f"With one of two workers killed: the same graph, in {wall:.1f} s")
 
 
-def main():
-    data, cores = expression(GENES), sorted(os.sched_getaffinity(0))
+def measure(data, cores):
     cw.infer(data[:, :30], cw.DBN())
     expected = on_threads(data, cores)
     with tempfile.TemporaryDirectory() as directory, running_cluster(Path(directory)) as cluster:
         on_workers(data, cores, cluster, expected)
         with_a_death(data, cluster, expected)
+
+
+def main():
+    cores = sorted(os.sched_getaffinity(0))
+    for steps in map(int, sys.argv[1:] or STEP_COUNTS):
+        print(f"\n## {GENES:,} genes, {steps} time points")
+        measure(expression(GENES, steps), cores)
 
 
 if __name__ == "__main__":
