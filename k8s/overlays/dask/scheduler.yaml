@@ -30,7 +30,7 @@ spec:
         - name: scheduler
           image: causalwire
           command: [dask]
-          args: [scheduler, --port=8786, --no-dashboard, "--dashboard-address=:8787"]
+          args: [scheduler, --port=8786, --no-dashboard, "--dashboard-address=0.0.0.0:8787"]
           ports:
             - {name: dask, containerPort: 8786}
           resources:

@@ -36,7 +36,7 @@ spec:
             - --nthreads=$(CORES)
             - --memory-limit=$(MEMORY_BYTES)
             - --no-dashboard
-            - --dashboard-address=:8787
+            - --dashboard-address=0.0.0.0:8787
           env:
             - name: CORES
               valueFrom:
