@@ -110,6 +110,13 @@ def test_the_graph_equals_the_local_one(cluster, moved, data, engine, options, s
     eventually(lambda: is_clear(cluster))
 
 
+def test_a_comparison_equals_the_local_one(cluster, moved):
+    first, second = np.split(chain(800, 130), 2)
+    spread = cw.compare(first, second, all_pairs=True, scheduler=cluster.address)
+    assert moved
+    assert_same_graph(spread, cw.compare(first, second, all_pairs=True))
+
+
 def test_views_keep_their_values_and_layout():
     whole = np.arange(24_000.0).reshape(40, 20, 30)
     stretched = np.broadcast_to(whole[0, 0], (3, 30))
