@@ -1,24 +1,24 @@
 """One short autoregression per variable, under any choice of trends."""
 
-from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
-from causalwire_server.engines.lagging import Timeline, starts_of
+from causalwire_server.engines.factoring import EXACT
+from causalwire_server.engines.lagging import Timeline, rows_of, starts_of
 from causalwire_server.engines.problem import Flags, Floats
-from causalwire_server.engines.regression import EXACT
-from causalwire_server.engines.trends import ObservedTrends, Trends
+from causalwire_server.engines.trends import Trends
 
 
-@dataclass(frozen=True)
-class Fits:
+class Fits(NamedTuple):
     """One autoregression per variable. `total` and `left` are sums of squares, net of trends."""
 
+    trends: Trends
     coefficients: Floats
     precision: Floats
     total: Floats
     left: Floats
-    rank: int
     degrees_of_freedom: Floats
 
 
@@ -28,74 +28,85 @@ class Autoregressions:
     def __init__(self, filled: Floats, observed: Flags, timeline: Timeline) -> None:
         self._timeline = timeline
         self.series_count = len(starts_of(timeline.series))
-        self._order = 2 if len(timeline.rows(2)) >= max(20, 5 * self.series_count) else 1
-        self.rows = timeline.rows(self._order)
+        self._order, self.rows = 2, timeline.rows(2)
+        if len(self.rows) < max(20, 5 * self.series_count):
+            self._order, self.rows = 1, timeline.rows(1)
         # With one usable row per series, an offset for each would leave nothing.
         self.has_offsets = len(self.rows) >= 2 * len(starts_of(timeline.series[self.rows]))
-        rows_by_lag = self.rows - np.arange(self._order + 1)[:, None]
-        self._lags, self._complete = filled[rows_by_lag], observed[rows_by_lag].all(axis=0)
-        self.counts = self._complete.sum(axis=0)
-        self._has_holes = not self._complete.all()
-        if self._has_holes:
-            self._lags *= self._complete
-        self._gram = np.einsum("atv,btv->vab", self._lags, self._lags)
-        self._projections: dict[tuple[int, int], tuple[Trends, Floats]] = {}
-        self._totals: dict[tuple[int, int], Floats] = {}
+        lags = range(self._order + 1)
+        self._lags = [rows_of(filled, self.rows - lag) for lag in lags]
+        self._complete, self.counts = np.ones((1, 1), bool), np.full(len(filled.T), len(self.rows))
+        if not observed.all():
+            self._complete = np.all([rows_of(observed, self.rows - lag) for lag in lags], axis=0)
+            self._lags = [values * self._complete for values in self._lags]
+            self.counts = self._complete.sum(axis=0)
+        self._gram = np.empty((len(self.counts), len(lags), len(lags)))
+        for one, other in combinations_with_replacement(lags, 2):
+            products = np.einsum("tv,tv->v", self._lags[one], self._lags[other])
+            self._gram[:, one, other] = self._gram[:, other, one] = products
+        self._fitted: dict[tuple[int, int], Fits] = {}
 
-    def _on_complete_rows(self, trends: Trends) -> Trends | ObservedTrends:
-        return ObservedTrends(trends, self._complete) if self._has_holes else trends
+    def under(self, own_degree: int, shared_degree: int) -> Fits:
+        """Fit under polynomial trends."""
+        degrees = own_degree, shared_degree
+        if degrees not in self._fitted:
+            trends = Trends.polynomial(self._timeline, self.rows, *degrees)
+            self._fitted[degrees] = self.beside(trends)
+        return self._fitted[degrees]
 
-    def _projection(self, own_degree: int, shared_degree: int) -> tuple[Trends, Floats]:
-        key = own_degree, shared_degree
-        if key not in self._projections:
-            trends = Trends.polynomial(self._timeline, self.rows, *key)
-            basis = self._on_complete_rows(trends)
-            self._projections[key] = trends, np.stack([basis.coordinates(x) for x in self._lags])
-        return self._projections[key]
-
-    def under(self, own_degree: int, shared_degree: int, dropping: int = 0) -> Fits:
-        """Fit under some trends, less the highest few of the shared terms."""
-        trends, coordinates = self._projection(own_degree, shared_degree)
-        degrees = own_degree, shared_degree - dropping
-        absent_terms = max(0, shared_degree - max(own_degree, 0) - trends.shared.shape[1])
-        dropping = max(0, dropping - absent_terms)
-        coordinates = coordinates[:, : coordinates.shape[1] - dropping]
-        fits = self._fit(coordinates, trends.rank - dropping)
-        self._totals[degrees] = np.where(self.has_spare_rows(fits), fits.total, np.inf)
+    def by_shared_degree(self, own_degree: int, top: int) -> list[Fits]:
+        """`under` each shared degree up to `top`, at the cost of one. `own_degree` is 0 or -1."""
+        trends = Trends.polynomial(self._timeline, self.rows, own_degree, top)
+        constants = int(not trends.own.size)
+        plainer = [
+            Trends(trends.starts, trends.own, trends.shared[:, : constants + degree])
+            for degree in range(top)
+        ]
+        fits = self._nested([*plainer, trends])
+        self._fitted |= {(own_degree, degree): each for degree, each in enumerate(fits)}
         return fits
 
     def beside(self, trends: Trends) -> Fits:
         """Fit under any functions of time, given on `rows`."""
-        basis = self._on_complete_rows(trends)
-        return self._fit(np.stack([basis.coordinates(x) for x in self._lags]), trends.rank)
+        return self._nested([trends])[0]
 
-    def _fit(self, coordinates: Floats, rank: int) -> Fits:
-        gram = self._gram - np.einsum("atv,btv->vab", coordinates, coordinates)
+    def _nested(self, ladder: list[Trends]) -> list[Fits]:
+        """Fit under trends that each have the first few of the last one's shared terms."""
+        basis, counts = ladder[-1].on(self._complete), [each.shared.shape[1] for each in ladder]
+        coordinates = np.array([basis.coordinates(values) for values in self._lags])
+        common = coordinates.shape[1] - counts[-1] + counts[0]
+        by_all, by_some = coordinates[:, :common], coordinates[:, common:]
+        gram = (self._gram - np.einsum("atv,btv->vab", by_all, by_all))[None]
+        if len(ladder) > 1:
+            further = np.einsum("atv,btv->tvab", by_some, by_some).cumsum(axis=0)
+            gram = np.concatenate([gram, gram - further])[np.subtract(counts, counts[0])]
+
         ridge = 1e-3 * EXACT * len(self.rows) * np.eye(self._order)
-        precision = np.linalg.inv(gram[:, 1:, 1:] + ridge)
-        coefficients = np.einsum("vab,vb->va", precision, gram[:, 1:, 0])
-        left = gram[:, 0, 0] - np.einsum("va,va->v", coefficients, gram[:, 1:, 0])
-        freedom = np.maximum(self.counts - self._order - rank, 1.0)
-        return Fits(coefficients, precision, gram[:, 0, 0], left, rank, freedom)
+        precision = np.linalg.inv(gram[..., 1:, 1:] + ridge)
+        cross, total = gram[..., 1:, 0], gram[..., 0, 0]
+        coefficients = np.einsum("nvab,nvb->nva", precision, cross)
+        left = total - np.einsum("nva,nva->nv", coefficients, cross)
+        ranks = np.array(counts)[:, None] + (ladder[-1].rank - counts[-1])
+        freedom = np.maximum(self.counts - self._order - ranks, 1.0)
+        return list(map(Fits, ladder, coefficients, precision, total, left, freedom))
 
     def has_spare_rows(self, fits: Fits) -> Flags:
         """Where there are enough rows for a perfect fit to mean something."""
-        enough: Flags = self.counts > 2 * self._order + fits.rank
-        return enough
+        return fits.degrees_of_freedom > self._order
 
     def plainest_leaving(self, shares: Floats, beyond: tuple[int, int]) -> tuple[int, int] | None:
         """The lowest degrees fitted so far that leave some variable less than its share."""
-        for degrees, totals in sorted(self._totals.items()):
-            if degrees > beyond and ((totals < shares * self.counts) & (shares > 0)).any():
+        bar = np.where(shares > 0, shares * self.counts, -np.inf)
+        for degrees, fits in sorted(self._fitted.items()):
+            if degrees > beyond and ((fits.total < bar) & self.has_spare_rows(fits)).any():
                 return degrees
         return None
 
-    def residuals(self, fits: Fits, own_degree: int, shared_degree: int) -> Floats:
+    def residuals(self, fits: Fits) -> Floats:
         """Shape (all rows, variables). Zero where they are unknown."""
-        trends, _ = self._projection(own_degree, shared_degree)
-        weights = np.ascontiguousarray(np.vstack([np.ones(len(fits.left)), -fits.coefficients.T]))
+        present, *past = self._lags
+        for values, coefficients in zip(past, fits.coefficients.T, strict=True):
+            present = present - values * coefficients
         residuals = np.zeros((len(self._timeline.series), len(fits.left)))
-        residuals[self.rows] = self._on_complete_rows(trends).remove(
-            np.einsum("atv,av->tv", self._lags, weights)
-        )
+        residuals[self.rows] = fits.trends.on(self._complete).remove(present)
         return residuals

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.lagging import Timeline
@@ -16,6 +17,9 @@ _NEARLY_ONE = 1 - 1e-8
 _FEWEST_ROWS, _MOST_ROWS = 20, 500
 _PAIRS_PER_BLOCK = 2**20
 _MOST_NAMED = 5
+# A log variance ratio. Even with most of its original missing, a copy has more.
+_LEAST_STRENGTH_OF_A_COPY = 0.2
+_ROUNDING, _FEWEST_CHANGES = 1e-13, 8
 
 
 def mind_copies(problem: Problem, timeline: Timeline, lags: int, context: Context) -> Problem:
@@ -60,3 +64,39 @@ def _alike(earlier: Floats, present: Floats, originals: slice) -> Indices:
     alike = np.abs(earlier[:, originals].T @ present) > _NEARLY_ONE * len(present)
     pairs: Indices = np.argwhere(alike)[: present.shape[1]] + np.array([originals.start, 0])
     return pairs
+
+
+def refuse_lagged_copies(
+    problem: Problem, timeline: Timeline, strength: Floats, lag: Indices
+) -> None:
+    """Refuse a target that repeats its strongest source around the holes.
+
+    A regression cannot tell, since the source's stand-ins leave it some residuals. `strength` and
+    `lag` have shape (sources, targets).
+    """
+    suspects = np.flatnonzero(strength.max(axis=0) > _LEAST_STRENGTH_OF_A_COPY)
+    if not suspects.size:
+        return
+    strongest, targets = strength[:, suspects].argmax(axis=0), problem.targets[suspects]
+    sources, lags = problem.sources[strongest], lag[strongest, suspects]
+    # Changes, since variables under one steep trend have almost the same levels.
+    changes = np.diff(standardised(problem.values), axis=0, prepend=np.nan)
+    rows = np.arange(len(changes))[:, None]
+    copies, originals = changes[:, targets], changes[(rows - lags).clip(0), sources]
+    both = ~np.isnan(copies + originals) & (timeline.history[rows] > lags)
+    first, second = (
+        np.nan_to_num(standardised(np.where(both, side, np.nan))) for side in (copies, originals)
+    )
+    counts = both.sum(axis=0)
+    correlations = np.einsum("tv,tv->v", first, second) / np.maximum(counts, 1)
+    if (exact := (1 - correlations**2 < _ROUNDING) & (counts >= _FEWEST_CHANGES)).any():
+        raise lagged_copy_refusal(problem, targets[exact.argmax()], sources[exact][:1])
+
+
+def lagged_copy_refusal(problem: Problem, target: int, causes: Indices) -> InvalidInput:
+    return InvalidInput(
+        f"Variable {problem.names[target]!r} is an exact function of the past of "
+        f"{problem.listing(causes) or 'itself'}, such as a lagged copy, so it has no noise to "
+        "test against. Remove it.",
+        "REDUNDANT_VARIABLE",
+    )

@@ -5,8 +5,11 @@ import numpy as np
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
+from causalwire_server.engines.regression import Regression
+from causalwire_server.engines.trends import Trends
 
-_CELLS_PER_BLOCK = 2**20
+_CELLS_PER_BLOCK = 2**19
+_CALIBRATION_ROUNDS = 2
 
 
 def carried_forward(values: Floats, timeline: Timeline) -> Floats:
@@ -24,14 +27,21 @@ def carried_forward(values: Floats, timeline: Timeline) -> Floats:
     return np.take_along_axis(filled, latest, axis=0)
 
 
-def calibrate(design: Floats, holes: Flags, precision: Floats, context: Context) -> None:
-    """Replace each hole, in place, by its regression on the observed predictors of its row.
+def calibrated(design: Floats, holes: Flags, trends: Trends, context: Context) -> Regression:
+    """The regression on `design`, where each hole becomes its fit on its row's other predictors.
 
     What the stand-in misses is then uncorrelated with every predictor, so the coefficients stay
     consistent. A cruder fill lets other variables proxy for the hole, which makes false edges.
-    `precision` is the inverse of the Gram matrix of `design`.
+    The trends must already have been removed from `design`, which is changed in place.
     """
+    regression = Regression(design, trends, context)
+    for _ in range(_CALIBRATION_ROUNDS if holes.any() else 0):
+        _calibrate(design, holes, regression.precision, context)
+        regression = Regression(trends.remove(design), trends, context)
+    return regression
 
+
+def _calibrate(design: Floats, holes: Flags, precision: Floats, context: Context) -> None:
     def calibrate_rows(rows: Indices) -> None:
         gradient = design[rows] @ precision
         hole_counts = holes[rows].sum(axis=1)

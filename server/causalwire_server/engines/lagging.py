@@ -41,7 +41,14 @@ class Timeline:
 
     def rows(self, depth: int) -> Indices:
         """The rows whose lags up to `depth` cross no gap and stay within their series."""
-        return np.flatnonzero(self.history >= depth)
+        return (self.history >= depth).nonzero()[0]
+
+
+def rows_of(values: NDArray[_Cell], rows: Indices) -> NDArray[_Cell]:
+    """`values[rows]` for ascending rows, to be read only: an unbroken run is not copied."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+        return values[rows[0] : rows[-1] + 1]
+    return values[rows]
 
 
 def lagged(
@@ -52,14 +59,16 @@ def lagged(
     start = 0
     for lag, variables in enumerate(variables_by_lag, 1):
         chosen = values if len(variables) == values.shape[1] else values.take(variables, axis=1)
-        result[:, start : start + len(variables)] = chosen[rows - lag]
+        result[:, start : start + len(variables)] = rows_of(chosen, rows - lag)
         start += len(variables)
     return result
 
 
 def starts_of(series: Indices) -> Indices:
     """The first row of each series."""
-    return np.flatnonzero(np.concatenate([[True], series[1:] != series[:-1]]))
+    opens = np.ones(max(len(series), 1), bool)
+    opens[1:] = series[1:] != series[:-1]
+    return opens.nonzero()[0]
 
 
 def in_sequence(problem: Problem) -> tuple[Problem, Timeline]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +51,12 @@ class Problem:
     weights: Floats | None = None
     notes: tuple[Note, ...] = ()
 
+    @cached_property
+    def is_source(self) -> Flags:
+        flags = np.zeros(len(self.names), bool)
+        flags[self.sources] = True
+        return flags
+
     def listing(self, variables: Flags | Indices) -> str:
         """Name some variables for a message."""
         return listing(self.names[index] for index in np.arange(len(self.names))[variables])
@@ -60,7 +67,7 @@ class Problem:
         return np.array([name in wanted for name in self.names])
 
     def noting(self, *notes: Note) -> Self:
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *notes)) if notes else self
 
     def keeping(self, kept: Flags) -> Self:
         """The same problem on some of the variables."""

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from causalwire_server.engines.autoregressions import Autoregressions, Fits
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Indices
-from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import detrended
 
@@ -82,7 +82,7 @@ def _choose_trends(
     row_count = len(models.rows)
     own_degree = 0 if models.has_offsets else -1
     top = min(_MAX_SHARED_DEGREE, row_count // _ROWS_PER_TREND_TERM + (row_count >= 8))
-    shared = [models.under(own_degree, top, dropping=top - degree) for degree in range(top + 1)]
+    shared = models.by_shared_degree(own_degree, top)
     shared_degree, trending = _degree_called_for(shared)
     shared_degree = max(shared_degree, least[1])
     if models.series_count > 1 and models.has_offsets:
@@ -98,7 +98,7 @@ def _findings(
     models: Autoregressions, own_degree: int, shared_degree: int, trending: Flags
 ) -> Screening:
     chosen = models.under(own_degree, shared_degree)
-    innovations = models.residuals(chosen, own_degree, shared_degree)
+    innovations = models.residuals(chosen)
     noise = np.maximum(chosen.left, EXACT)
     standard_error = np.sqrt(
         noise / chosen.degrees_of_freedom * np.abs(chosen.precision.sum(axis=(1, 2)))
@@ -123,7 +123,7 @@ def _degree_called_for(fits_by_degree: list[Fits]) -> tuple[int, Flags]:
     degree, trending = 0, np.zeros(len(fits_by_degree[0].left), bool)
     for candidate, richer in enumerate(fits_by_degree[1:], 1):
         plainer = fits_by_degree[degree]
-        added = richer.rank - plainer.rank
+        added = richer.trends.rank - plainer.trends.rank
         if added <= 0:
             continue
         gain = np.maximum(plainer.left - richer.left, 0) / added

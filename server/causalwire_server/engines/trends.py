@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from causalwire_server.engines.factoring import whiteners_of
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.scaling import sum_of_squares
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# A term of which earlier ones leave less than this, as in a very short series, is left out.
+_LEAST_NORM = 1e-9
+_LEAST_OBSERVED_VARIANCE = 1e-12
+_CELLS_IN_CACHE = 2**15
 
 
 @dataclass(frozen=True)
@@ -31,87 +40,137 @@ class Trends:
         cls, timeline: Timeline, rows: Indices, own_degree: int, shared_degree: int
     ) -> Self:
         """Each series' own polynomial (degree 0: an offset; -1: none), and one that all share."""
-        starts = starts_of(timeline.series[rows])
-        lengths = np.diff(starts, append=len(rows))
-        time = timeline.elapsed[rows]
-        time = 2 * (time - time.min()) / (np.ptp(time) or 1) - 1
-        own, shared = np.zeros((2, len(rows), 0))
-        for degree in range(max(own_degree, shared_degree) + 1):
-            term = time[:, None] ** degree
-            # Twice, because one pass of Gram-Schmidt loses orthogonality.
+        starts, time = starts_of(timeline.series[rows]), timeline.elapsed[rows]
+        own_count = own_degree + 1 if len(starts) > 1 else 0
+        powers = np.ones((max(own_degree, shared_degree) + 1, len(rows)))
+        if len(powers) > 1:
+            time = 2 * (time - time.min()) / (np.ptp(time) or 1) - 1
+        for degree in range(1, len(powers)):
+            powers[degree] = powers[degree - 1] * time
+        lengths = np.diff(starts, append=len(rows)) if own_count else starts
+        # Gram-Schmidt, with two passes, because one loses orthogonality.
+        for degree, term in enumerate(powers):
             for _ in range(2 if degree else 0):
-                cls(starts, own, shared).remove(term)
-            # A term that earlier ones already span, as in a very short series, is left out.
-            if degree <= own_degree:
-                norms = np.sqrt(np.add.reduceat(term**2, starts)).repeat(lengths, axis=0)
-                own = np.hstack([own, term / np.where(norms > 1e-9, norms, np.inf)])
-            elif (norm := np.linalg.norm(term)) > 1e-9:
-                shared = np.hstack([shared, term / norm])
-        if len(starts) == 1:
-            own, shared = own[:, :0], np.hstack([own, shared])
-        return cls(starts, own, shared)
-
-    @cached_property
-    def leverage(self) -> Floats:
-        """Each row's squared norm in the basis."""
-        result: Floats = (self.own**2).sum(axis=1) + (self.shared**2).sum(axis=1)
-        return result
+                for own in powers[: min(degree, own_count)]:
+                    term -= own * np.add.reduceat(own * term, starts).repeat(lengths)
+                if degree > own_count:
+                    term -= (powers[own_count:degree] @ term) @ powers[own_count:degree]
+            if degree < own_count:
+                norms = np.sqrt(np.add.reduceat(term**2, starts))
+                term /= np.where(norms > _LEAST_NORM, norms, np.inf).repeat(lengths)
+            elif (norm := (term @ term) ** 0.5) > _LEAST_NORM:
+                term /= norm
+            else:
+                return cls(starts, powers[:own_count].T, powers[own_count:degree].T)
+        return cls(starts, powers[:own_count].T, powers[own_count:].T)
 
     @cached_property
     def rank(self) -> int:
-        return round(float(self.leverage.sum()))
+        return len(self.shared.T) + (round(float((self.own**2).sum())) if self.own.size else 0)
+
+    @cached_property
+    def _own_basis(self) -> "csr_array":
+        return _by_series(self.own, self.starts)
 
     def coordinates(self, columns: Floats) -> Floats:
         """Shape (basis vectors, columns). The shared terms come last."""
-        own = [np.add.reduceat(term[:, None] * columns, self.starts) for term in self.own.T]
-        return np.vstack([*own, self.shared.T @ columns])
+        shared = self.shared.T @ columns
+        return np.vstack([self._own_basis @ columns, shared]) if self.own.size else shared
 
     def remove(self, columns: Floats) -> Floats:
         """Regress the trends out of `columns`, in place."""
-        lengths = np.diff(self.starts, append=len(columns)) if self.own.size else 0
-        for term in self.own.T[:, :, None]:
-            columns -= term * np.add.reduceat(term * columns, self.starts).repeat(lengths, axis=0)
+        if self.own.size:
+            columns -= self._own_basis.T @ (self._own_basis @ columns)
         if self.shared.size:
-            columns -= self.shared @ (self.shared.T @ columns)
+            coordinates = self.shared.T @ columns
+            step = 1 + _CELLS_IN_CACHE // max(columns.shape[1], 1)
+            for start in range(0, len(columns), step):
+                columns[start : start + step] -= self.shared[start : start + step].dot(coordinates)
         return columns
 
     def at(self, rows: Indices) -> Floats:
         """Some rows of the basis, without the vectors that are zero on all of them."""
+        if not self.own.size:
+            return self.shared[rows]
         _, series = np.unique(np.searchsorted(self.starts, rows, "right"), return_inverse=True)
         membership = np.eye(series.max(initial=0) + 1)[series]
         return np.hstack(
             [*(membership * term[rows, None] for term in self.own.T), self.shared[rows]]
         )
 
+    def on(self, observed: Flags) -> "Trends | ObservedTrends":
+        """The same trends for columns that may have holes."""
+        return self if observed.all() else ObservedTrends(self, observed)
+
+
+def _by_series(terms: Floats, starts: Indices) -> "csr_array":
+    """Shape (terms x series, rows): each term on one series' rows at a time."""
+    # A lone series needs none of this, and the import is slow.
+    from scipy.sparse import csr_array
+
+    row_count, count = terms.shape
+    bounds = np.append(starts + row_count * np.arange(count)[:, None], terms.size)
+    entries = terms.T.ravel(), np.tile(np.arange(row_count), count), bounds
+    return csr_array(entries, shape=(count * len(starts), row_count))
+
 
 class ObservedTrends:
     """Trends fitted to each column's observed rows alone, so that holes cannot bend them."""
 
     def __init__(self, trends: Trends, observed: Flags) -> None:
-        self._observed = observed
-        self._terms: list[tuple[Floats, Indices]] = []
-        spans = [trends.starts] * trends.own.shape[1] + [trends.starts[:1]] * trends.shared.shape[1]
-        for common, starts in zip([*trends.own.T, *trends.shared.T], spans, strict=True):
-            term = self.remove(common[:, None] * observed)
-            norms = np.sqrt(np.add.reduceat(term**2, starts))
-            term /= self._by_row(np.where(norms > 1e-7, norms, np.inf), starts)
-            self._terms.append((term, starts))
+        self._observed, self._shared = observed, trends.shared
+        row_count, count = trends.shared.shape
+        products = (trends.shared[:, :, None] * trends.shared[:, None]).reshape(row_count, -1)
+        gram = (observed.T.astype(float) @ products).reshape(observed.shape[1], count, count)
 
-    def _by_row(self, by_span: Floats, starts: Indices) -> Floats:
-        if len(starts) == 1:
-            return by_span
-        return by_span.repeat(np.diff(starts, append=len(self._observed)), axis=0)
+        # Each series' own terms are made orthonormal row by row, and the shared ones through
+        # their Gram matrix net of those.
+        self._own: list[Floats] = []
+        self._overlaps: list[Floats] = []
+        if trends.own.size:
+            self._lengths = np.diff(trends.starts, append=row_count)
+            self._sums = _by_series(np.ones((row_count, 1)), trends.starts)
+            shared_sums = _by_series(trends.shared, trends.starts)
+        for common in trends.own.T:
+            term = self._remove_own(common[:, None] * observed)
+            squares = self._sums @ term**2
+            norms = np.sqrt(np.where(squares > _LEAST_OBSERVED_VARIANCE, squares, np.inf))
+            term /= norms.repeat(self._lengths, axis=0)
+            overlap = (shared_sums @ term).reshape(count, *norms.shape)
+            gram -= np.einsum("asv,bsv->vab", overlap, overlap)
+            self._own.append(term)
+            self._overlaps.append(overlap)
+        self._whiteners = whiteners_of(gram, _LEAST_OBSERVED_VARIANCE)
+
+    def _remove_own(self, columns: Floats) -> Floats:
+        for term in self._own:
+            columns -= term * (self._sums @ (term * columns)).repeat(self._lengths, axis=0)
+        return columns
 
     def coordinates(self, columns: Floats) -> Floats:
-        """Shape (basis vectors, columns). The shared terms come last."""
-        return np.vstack([np.add.reduceat(term * columns, starts) for term, starts in self._terms])
+        """Shape (basis vectors, columns), for columns whose holes are zero."""
+        own = [self._sums @ (term * columns) for term in self._own]
+        shared = self._shared.T @ columns
+        for overlap, along in zip(self._overlaps, own, strict=True):
+            shared -= np.einsum("asv,sv->av", overlap, along)
+        return np.vstack([*own, np.einsum("vab,bv->av", self._whiteners, shared)])
 
     def remove(self, columns: Floats) -> Floats:
         """Regress the trends out of `columns`, in place, and zero the holes."""
         columns[~self._observed] = 0
-        for term, starts in self._terms:
-            columns -= term * self._by_row(np.add.reduceat(term * columns, starts), starts)
+        self._remove_own(columns)
+        if self._shared.size:
+            whitened = np.einsum("vab,bv->av", self._whiteners, self._shared.T @ columns)
+            fitted = self._shared.dot(np.einsum("vab,av->bv", self._whiteners, whitened))
+            fitted *= self._observed
+            columns -= self._remove_own(fitted)
         return columns
+
+
+def without(trends: Trends, values: Floats) -> Floats:
+    """What the trends leave of values with holes, which stay NaN."""
+    observed = ~np.isnan(values)
+    return np.where(observed, trends.on(observed).remove(values.copy()), np.nan)
 
 
 def detrended(
@@ -122,7 +181,7 @@ def detrended(
     Holes come back as zero.
     """
     trends = Trends.polynomial(timeline, np.arange(len(values)), *degrees)
-    rest = (trends if observed.all() else ObservedTrends(trends, observed)).remove(values.copy())
+    rest = trends.on(observed).remove(values.copy())
     sizes = np.sqrt(sum_of_squares(rest) / np.maximum(observed.sum(axis=0), 1))
     rest /= np.where(sizes > 0, sizes, 1)
     return rest, sizes

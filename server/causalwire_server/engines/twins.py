@@ -1,10 +1,9 @@
 """Variables that are multiples of each other, and so are one measurement under several names."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note
@@ -18,7 +17,7 @@ from causalwire_server.engines.trends import detrended
 _TOLERANCE = 1e-8
 _ROUNDING = 1e-13
 _MIN_SHARED_ROWS = 8
-_SKETCH_ROWS = 8
+_SKETCH_ROWS, _ENOUGH_ROWS = 8, 256
 _MOST_NAMED = 5
 _PAIRS_PER_BLOCK = 2**18
 
@@ -33,6 +32,9 @@ def find_twins(
     variables, partners = _candidates(values, observed, sources)
     if not variables.size:
         return []
+    # Slow to import, and seldom needed.
+    from scipy.sparse import coo_array, csgraph
+
     # Unrelated variables under one steep trend also look alike, until it is removed.
     both = observed[:, variables] & observed[:, partners]
     first, second = (
@@ -43,7 +45,7 @@ def find_twins(
     links = coo_array(
         (np.ones(alike.sum()), (variables[alike], partners[alike])), shape=(values.shape[1],) * 2
     )
-    _, labels = connected_components(links, directed=False)
+    _, labels = csgraph.connected_components(links, directed=False)
     return [np.flatnonzero(labels == label) for label in np.unique(labels[variables[alike]])]
 
 
@@ -51,14 +53,16 @@ def _candidates(values: Floats, observed: Flags, sources: Indices) -> tuple[Indi
     """The variables that are almost a multiple of some source, and the closest such source."""
     complete = observed.all()
     if complete:
-        # Multiples stay multiples under any mixing of the rows, and a few mixtures cost little.
-        values = np.random.default_rng(0).uniform(-1, 1, (_SKETCH_ROWS, len(values))) @ values
-        values /= np.sqrt(np.maximum(sum_of_squares(values), _ROUNDING))
-    of_sources, known_of_sources = (
-        values[:, sources],
-        observed if complete else observed[:, sources],
-    )
-    found = []
+        if len(sources) > 4 * _SKETCH_ROWS:
+            # Multiples stay multiples under any mixing of the rows, and a few mixtures cost little.
+            values = np.random.default_rng(0).uniform(-1, 1, (_SKETCH_ROWS, len(values))) @ values
+        values = values / np.sqrt(np.maximum(sum_of_squares(values), _ROUNDING))
+    elif (step := observed.sum(axis=0).min() // _ENOUGH_ROWS) > 1:
+        # Some rows will do, if they hold each variable's largest value: it may be its only event.
+        rows = np.union1d(np.arange(0, len(values), step), np.abs(values).argmax(axis=0))
+        values, observed = values[rows], observed[rows]
+    of_sources, known_of_sources = values[:, sources], observed[: 0 if complete else None, sources]
+    found: list[Any] = [np.zeros((2, 0), np.intp)]
     for block in blocks(values.shape[1], _PAIRS_PER_BLOCK // len(sources)):
         variables = np.arange(values.shape[1])[block]
         if complete:
@@ -69,7 +73,8 @@ def _candidates(values: Floats, observed: Flags, sources: Indices) -> tuple[Indi
             )
         shared[variables[:, None] == sources] = 0
         best = shared.max(axis=1)
-        close = best > 1 - 100 * _TOLERANCE
+        if not (close := best > 1 - 100 * _TOLERANCE).any():
+            continue
         # The first of equals, so that all of a group link to the same member.
         closest = (shared[close] >= best[close, None] - _ROUNDING).argmax(axis=1)
         found.append([variables[close], sources[closest]])
@@ -90,35 +95,6 @@ def _shared_variance(x: Floats, x_known: Flags, y: Floats, y_known: Flags) -> Fl
     products = x @ y - x_sums * y_sums / counts
     result: Floats = products**2 / np.where(telling, x_squares * y_squares, np.inf)
     return result
-
-
-def refuse_lagged_copies(
-    problem: Problem, timeline: Timeline, sources: Indices, lags: Indices
-) -> None:
-    """Refuse a target that repeats its strongest source, given with its lag, around the holes.
-
-    The regression cannot tell, since the source's stand-ins leave it some residuals.
-    """
-    rows = np.arange(len(problem.values))[:, None]
-    values = standardised(problem.values)
-    copies, originals = values[:, problem.targets], values[(rows - lags).clip(0), sources]
-    both = ~np.isnan(copies + originals) & (timeline.history[:, None] >= lags)
-    # Changes, since variables under one steep trend have almost the same levels.
-    both = both[1:] & both[:-1]
-    first, second = (
-        np.nan_to_num(standardised(np.where(both, np.diff(side, axis=0), np.nan)))
-        for side in (copies, originals)
-    )
-    counts = both.sum(axis=0)
-    correlations = np.einsum("tv,tv->v", first, second) / np.maximum(counts, 1)
-    exact = (1 - correlations**2 < _ROUNDING) & (counts >= _MIN_SHARED_ROWS)
-    if exact.any():
-        copy, original = problem.targets[exact.argmax()], sources[exact.argmax()]
-        raise InvalidInput(
-            f"Variable {problem.names[copy]!r} is a lagged copy of {problem.names[original]!r}, "
-            "so it has no noise to test against. Remove it.",
-            "REDUNDANT_VARIABLE",
-        )
 
 
 def merge_twins(problem: Problem, groups: list[Indices]) -> Problem:

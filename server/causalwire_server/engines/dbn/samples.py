@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from causalwire_server.engines.dbn.survey import Survey, during, transformed, without
+from causalwire_server.engines.dbn.survey import Survey, during, transformed
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Floats
 from causalwire_server.engines.scaling import standardised
-from causalwire_server.engines.trends import Trends
+from causalwire_server.engines.trends import Trends, without
 
 _MOST_TREND_TERMS = 4
 _ROWS_PER_TREND_TERM = 8
@@ -49,7 +49,7 @@ class Samples:
         removed = Trends.polynomial(timeline, rows, survey.own_degree, survey.shared_degree)
         if removed.rank > 1:
             values, forcing = (
-                standardised(without(removed, values, timeline)),
+                standardised(without(removed, values)),
                 removed.remove(forcing),
             )
         values = np.ascontiguousarray(values.T)

@@ -12,11 +12,10 @@ from scipy.special import logsumexp
 
 from causalwire.errors import InvalidInput
 from causalwire.options import DBN
-from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Problem
 from causalwire_server.engines.scaling import standardised
-from causalwire_server.engines.trends import Trends
+from causalwire_server.engines.trends import Trends, without
 
 _POWERS = (0.5, 0.0)
 # Added before a power is taken, as a share of the mean, so that zeros stay in reach.
@@ -25,7 +24,6 @@ _SHIFT = 0.02
 _TERM_VARIANCES = np.array([1e-9, 0.3, 3, 30])
 _TREND_DEGREE, _ROWS_PER_TREND_TERM, _LEFT_BY_DOMINANT_TREND = 5, 8, 0.15
 _LEAST_STEPS_BY_DEGREE = {-1: 0, 0: 4, 1: 6}
-_FILLING_ROUNDS = 4
 _MOST_WINDOWS = 24
 _MOST_SURVEYED_CELLS = 100_000
 # A richer description must win by this many nats, and by this many for each value surveyed.
@@ -100,15 +98,6 @@ def survey(problem: Problem, timeline: Timeline, settings: DBN) -> Survey:
     return Survey(power, *terms, shared_degree)
 
 
-def without(trends: Trends, values: Floats, timeline: Timeline) -> Floats:
-    """Regress the trends out of values with holes, by filling those with the fit."""
-    missing = np.isnan(values)
-    filled = carried_forward(values, timeline)
-    for _ in range(_FILLING_ROUNDS if missing.any() else 0):
-        filled = filled - missing * trends.remove(filled.copy())
-    return np.where(missing, np.nan, trends.remove(filled.copy()))
-
-
 def _dominant_trend(values: Floats, timeline: Timeline, own_degree: int) -> int:
     """The degree of a polynomial to remove, if many variables are little else; otherwise 0.
 
@@ -118,9 +107,7 @@ def _dominant_trend(values: Floats, timeline: Timeline, own_degree: int) -> int:
     rows = np.arange(len(values))
     degree = _TREND_DEGREE * (len(rows) >= _ROWS_PER_TREND_TERM * _TREND_DEGREE)
     before, after = (
-        np.nansum(
-            without(Trends.polynomial(timeline, rows, own_degree, d), values, timeline) ** 2, axis=0
-        )
+        np.nansum(without(Trends.polynomial(timeline, rows, own_degree, d), values) ** 2, axis=0)
         for d in (0, degree)
     )
     dominated = np.count_nonzero(after < _LEFT_BY_DOMINANT_TREND * before)

@@ -15,10 +15,11 @@ from causalwire.notes import Note
 from causalwire_server.engines.autoregressions import Autoregressions
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.difference.steps import time_points
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger.levelling import Samples
 from causalwire_server.engines.lagging import Timeline, lagged, starts_of
 from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT, Regression
+from causalwire_server.engines.regression import Regression
 from causalwire_server.engines.trends import Trends, detrended
 
 # The chance of removing a term that is not there.

@@ -8,13 +8,13 @@ from causalwire_server.engines.autoregressions import Autoregressions
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.difference.background import memory_beside
 from causalwire_server.engines.difference.levelling import Levelled
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger import tails
-from causalwire_server.engines.holes import calibrate
+from causalwire_server.engines.holes import calibrated
 from causalwire_server.engines.lagging import lagged
 from causalwire_server.engines.problem import Flags, Floats, Indices
-from causalwire_server.engines.regression import EXACT, AdjustedRegression, Regression
+from causalwire_server.engines.regression import AdjustedRegression, Regression
 
-_CALIBRATION_ROUNDS = 2
 # Set by simulation: a persistent source's estimates vary more than least squares says.
 _HARMLESS_MEMORY, _HARMLESS_BIAS = 0.5, 0.04
 _INFLATION_PER_LOAD, _INFLATION_PER_BIAS, _MOST_INFLATION = 1.8, 1.7, 2.8
@@ -122,12 +122,7 @@ class Condition:
 
     def _regress_on_sources(self, holes: Flags, context: Context) -> Regression:
         columns = self._columns(self.sources)
-        design, holes = self._past[:, columns], holes[:, columns]
-        shared = Regression(design, self._trends, context)
-        for _ in range(_CALIBRATION_ROUNDS * bool(holes.any())):
-            calibrate(design, holes, shared.precision, context)
-            shared = Regression(self._trends.remove(design), self._trends, context)
-        return shared
+        return calibrated(self._past[:, columns], holes[:, columns], self._trends, context)
 
     def _model(
         self, target: int, parents: Indices
@@ -142,8 +137,9 @@ class Condition:
             own = own[:0]
         if not own.size and self.usable[:, target].all():
             return base, base
-        extra = self._past[:, self._columns(own)]
-        return base, AdjustedRegression(base, self.usable[:, target], extra)
+        usable = self.usable[:, target]
+        past = self._past[:, self._columns(own)] * usable[:, None]
+        return base, AdjustedRegression(base, usable, base.project(past) if own.size else None)
 
     def noise(self, target: int, parents: Indices) -> tuple[float, int]:
         """The target's residual variance, and its degrees of freedom."""

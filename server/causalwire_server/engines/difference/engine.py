@@ -16,8 +16,8 @@ from causalwire_server.engines.difference.effects import Condition
 from causalwire_server.engines.difference.parents import choose_parents
 from causalwire_server.engines.difference.plan import set_up
 from causalwire_server.engines.discovery import q_values
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem, Scores
-from causalwire_server.engines.regression import EXACT
 
 _TARGETS_PER_BLOCK = 128
 # In standard errors: a smaller difference between two variables' changes of noise is chance.

@@ -7,6 +7,7 @@ import numpy as np
 
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.difference.background import Background, find_background, matched
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger.levelling import (
     Samples,
     cut_at_shifts,
@@ -14,8 +15,6 @@ from causalwire_server.engines.granger.levelling import (
     unequal_noise,
 )
 from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT
-from causalwire_server.engines.trends import ObservedTrends
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,7 @@ def _evened(side: Levelled) -> Levelled:
 
 def _without(background: Background, samples: Samples) -> Floats:
     trends = background.on(samples.timeline, np.arange(len(samples.filled)))
-    basis = trends if samples.observed.all() else ObservedTrends(trends, samples.observed)
-    rest = basis.remove(samples.filled.copy())
+    rest = trends.on(samples.observed).remove(samples.filled.copy())
     # What is left of a variable that is all background is rounding, which must not be magnified.
     rest[:, np.abs(rest).max(axis=0) < EXACT] = 0
     return rest

@@ -7,10 +7,11 @@ from scipy.special import fdtrc
 
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.difference.levelling import Levelled
-from causalwire_server.engines.granger.plan import order_of
+from causalwire_server.engines.factoring import EXACT
+from causalwire_server.engines.granger.order import order_of
 from causalwire_server.engines.granger.tails import split_outliers
 from causalwire_server.engines.lagging import lagged
-from causalwire_server.engines.regression import EXACT, Regression
+from causalwire_server.engines.regression import Regression
 
 _LEVEL = 0.002
 # Regressing out the background biases a variable's own lags by up to this, per term and row.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from causalwire_server.engines.discrete.bdeu import Table, configurations
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT
 
 # An effect has a sign if a straight line accounts for this share of it. One input of an AND gate
 # reaches a half, and a response that rises and then falls halfway back a quarter.

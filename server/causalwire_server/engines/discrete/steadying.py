@@ -11,10 +11,10 @@ from scipy.special import fdtrc
 
 from causalwire.notes import Note
 from causalwire_server.engines.discrete.levels import Codes, Levels, cut_by_rank, discretise
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import standardised, sum_of_squares
 from causalwire_server.engines.screening import Screening, screen
 from causalwire_server.engines.trends import detrended

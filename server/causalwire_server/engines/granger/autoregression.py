@@ -8,7 +8,7 @@ from causalwire.errors import LimitExceeded
 from causalwire.notes import Note
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.granger.conditional import ConditionalTests
-from causalwire_server.engines.granger.plan import Plan, is_source
+from causalwire_server.engines.granger.plan import Plan
 from causalwire_server.engines.lagging import lagged
 from causalwire_server.engines.problem import Floats, Indices, Problem
 from causalwire_server.engines.regression import AdjustedRegression, Regression
@@ -60,8 +60,8 @@ def require_narrow(problem: Problem, plan: Plan) -> None:
 def fit_autoregression(
     problem: Problem, filled: Floats, plan: Plan, tests: ConditionalTests
 ) -> Autoregression:
-    size, sources = len(problem.names), is_source(problem)
-    by_lag = [problem.sources] * plan.lags + [plan.padded]
+    size, sources = len(problem.names), problem.is_source
+    by_lag = plan.variables_by_lag(problem.sources)
     lags, causes = np.repeat(range(len(by_lag)), list(map(len, by_lag))), np.concatenate(by_lag)
     coefficients = np.zeros((plan.depth, size, size))
     residuals = np.zeros((len(plan.rows), size))
@@ -74,7 +74,7 @@ def fit_autoregression(
         if not sources[effects[0]]:
             rest = responses - tests.shared.design @ fit.coefficients
             own = plan.trends.remove(lagged(filled, plan.rows, [effects] * plan.depth))
-            alone = AdjustedRegression(Regression(own, plan.trends, Context()), usable, own[:, :0])
+            alone = AdjustedRegression(Regression(own, plan.trends, Context()), usable)
             coefficients[:, effects, effects] = alone.fit(rest).coefficients
         known = fit.residuals(slice(None))[usable] * np.sqrt(usable.sum() / fit.degrees_of_freedom)
         # Whole rows are resampled, so a variable's holes borrow from its other residuals.

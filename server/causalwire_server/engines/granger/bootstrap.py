@@ -15,13 +15,13 @@ import numpy as np
 from causalwire.errors import InvalidInput, LimitExceeded
 from causalwire.graph import Columns
 from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger.autoregression import Autoregression
 from causalwire_server.engines.granger.conditional import ConditionalTests
 from causalwire_server.engines.granger.plan import Plan
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Problem
-from causalwire_server.engines.regression import EXACT
 
 _MISS_RATE = 0.05
 _FEWEST_DRAWS = 40

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import fdtrc
 
 from causalwire_server.engines.context import Context, blocks
-from causalwire_server.engines.granger.tails import variance_inflation
+from causalwire_server.engines.factoring import EXACT, factorise, gram_matrix
+from causalwire_server.engines.granger.levelling import Samples
+from causalwire_server.engines.granger.tails import Split, variance_inflation
 from causalwire_server.engines.lagging import Timeline, lagged
 from causalwire_server.engines.problem import Flags, Floats, Problem
-from causalwire_server.engines.regression import EXACT, factorise, gram_matrix
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import Trends
 
@@ -18,6 +19,22 @@ _MAX_LAGS = 80
 _MAX_CELLS = 2**23
 _LEVEL = 0.005
 _TARGETS_PER_BLOCK = 256
+
+
+def order_of(
+    samples: Samples, split: Split | None, degrees: tuple[int, int], context: Context
+) -> tuple[int, int]:
+    """The best number of lags of a linear model, and the most that were tried."""
+    problem, responses, clipped = samples.problem, samples.filled, None
+    if not problem.is_source.all():
+        # The search regresses on the sources alone, so other targets shed their own past first.
+        responses = np.where(problem.is_source, responses, samples.screening.innovations)
+    if split is not None:
+        responses, clipped = responses - split.outliers, split.clipped[:, problem.targets]
+    if len(problem.targets) < len(problem.names):
+        responses = responses.take(problem.targets, axis=1)
+    timeline = samples.timeline
+    return choose_order(problem, samples.filled, responses, clipped, timeline, degrees, context)
 
 
 def choose_order(

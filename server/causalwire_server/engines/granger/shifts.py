@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.lagging import Timeline, starts_of
 from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import Trends
 

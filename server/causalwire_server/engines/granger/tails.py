@@ -1,5 +1,6 @@
 """Keep a few extreme rows from deciding a test."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +56,33 @@ def variance_inflation(row_weights: Floats, innovations: Floats) -> Floats:
         row_weights: Shape (rows, coefficients).
         innovations: Shape (rows, targets). Exact zeros stand for unknown ones.
     """
-    squares, known = innovations**2, (innovations != 0).astype(float)
-    where_it_counts = (row_weights.T @ squares) / np.maximum(row_weights.T @ known, 1e-12)
+    return inflation_under(lambda by_row: row_weights.T @ by_row, innovations)
+
+
+def inflation_under(weigh: Callable[[Floats], Floats], innovations: Floats) -> Floats:
+    """The same, given the function that takes weighted sums of columns."""
+    squares, known = innovations**2, innovations != 0
+    if (known == known[:, :1]).all():
+        known = known[:, :1]
+    sums, count = weigh(np.hstack([squares, known])), squares.shape[1]
+    where_it_counts = sums[:, :count] / np.maximum(sums[:, count:], 1e-12)
     average = np.maximum(squares.sum(axis=0) / np.maximum(known.sum(axis=0), 1), 1e-300)
     result: Floats = np.maximum(where_it_counts / average, 1)
+    return result
+
+
+def cautious_gain(gains: Floats, loudness: Floats, unevenness: Floats) -> Floats:
+    """The lesser mean gain, along the axis of terms, of fits with the outliers and without them.
+
+    The second is blind to outliers that coincide by chance, and the first to the bias that clipping
+    brings. Clipping hides a stretch of loud noise, so the first allows for that itself.
+
+    Args:
+        gains: Shape (2, ..., terms, ...).
+        loudness: The `variance_inflation` of the noise's `local_size`.
+        unevenness: That of the clipped innovations.
+    """
+    result: Floats = np.minimum(
+        (gains[0] / loudness).mean(axis=1), (gains[1] / unevenness).mean(axis=1)
+    )
     return result

@@ -1,121 +1,155 @@
 """Each target's regression, with every column standardised on the rows that it uses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.granger.conditional import usable_rows
+from causalwire_server.engines.factoring import EXACT, gram_matrix
 from causalwire_server.engines.granger.levelling import Samples
-from causalwire_server.engines.granger.plan import Plan, is_source
-from causalwire_server.engines.granger.sparse.path import Choice, Path
-from causalwire_server.engines.holes import calibrate
-from causalwire_server.engines.lagging import lagged
+from causalwire_server.engines.granger.plan import Plan
+from causalwire_server.engines.granger.sparse.products import Products
+from causalwire_server.engines.holes import calibrated
+from causalwire_server.engines.lagging import lagged, rows_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
-from causalwire_server.engines.regression import EXACT, Regression, gram_matrix
 from causalwire_server.engines.scaling import sum_of_squares
-from causalwire_server.engines.trends import ObservedTrends
 
-# Beyond this width, the few rows of the Gram matrix that a path needs are computed on demand.
-_WIDEST_GRAM = 4000
-_CALIBRATION_ROUNDS = 2
-_FREEDOM_PER_PICK = 4
+# Beyond this width, or for few targets, the rows of the Gram matrix are computed on demand.
+_WIDEST_GRAM, _COLUMNS_PER_TARGET = 4000, 100
 
 
 @dataclass(frozen=True)
 class Equation:
-    """One target's regression. Rows that it cannot use are zero throughout.
+    """One target's regression. The shared columns are the sources lag by lag, then the padding.
 
     Attributes:
-        columns: Shape (predictors, rows), of unit length: the sources lag by lag, then the
-            target's own lags if it is no source.
-        padding: Shape (sources, rows): the untested lag, zero for a source that has none.
-        response: Of unit length.
-        outliers: What clipping takes off the response, where tails are heavy.
+        candidate_count: How many of the first columns a fit may pick: all but the padding.
         own: The columns of the target's own past.
+        by_source: Shape (sources, depth, depth): the correlations among each source's columns.
+        cross: Shape (responses, columns). The response is of unit length. Under heavy tails, a
+            second one is the first without its outliers.
+        squares: The responses' squared lengths.
         freedom: The usable rows, less the trend terms.
-        gram: That of `columns`, if it is at hand.
+        further: Shape (further columns, rows).
     """
 
-    columns: Floats
-    padding: Floats | None
-    response: Floats
-    outliers: Floats | None
+    products: Products
+    candidate_count: int
     own: Indices
+    by_source: Floats
+    cross: Floats
+    squares: Floats
     usable: Flags
     freedom: int
-    gram: Floats | None
+    further: Floats
 
-    def correlations(self, some: Indices) -> Floats:
-        return self.columns[some] @ self.columns.T if self.gram is None else self.gram[some]
-
-    def fit(
-        self, l1_ratio: float, penalty: float | None, textbook: bool, context: Context
-    ) -> Choice:
-        cross = self.columns @ self.response
-        # Were a persistent target's own past shrunk, other variables would stand in for it.
-        path = Path(self.correlations, cross, self.own, textbook, l1_ratio, context)
-        spare = self.freedom - 2 * len(self.own) - 1
-        return path.choose(self.freedom, max(spare, 0) // _FREEDOM_PER_PICK, penalty)
+    @property
+    def searched_count(self) -> int:
+        return self.candidate_count + len(self.further)
 
 
 class Design:
-    """The lagged sources, which all targets share."""
+    """The lagged sources, which all targets share.
 
-    def __init__(self, samples: Samples, plan: Plan, context: Context) -> None:
-        self._samples, self._plan = samples, plan
+    Attributes:
+        columns_of: Shape (sources, depth): each source's columns, or -1 where it has no padding.
+            The oldest comes first, so that the tested ones are taken net of the padding.
+    """
+
+    def __init__(self, samples: Samples, plan: Plan, target_count: int, context: Context) -> None:
+        self._problem, self._plan = samples.problem, plan
+        self._filled, self._observed = samples.filled, samples.observed
         sources = samples.problem.sources
-        self._is_source = is_source(samples.problem)
-        by_lag = [sources] * plan.lags + [plan.padded] * bool(plan.padded.size)
+        by_lag = plan.variables_by_lag(sources)
         design = plan.trends.remove(lagged(samples.filled, plan.rows, by_lag))
-        holes = lagged(~samples.observed, plan.rows, by_lag)
+        width, self._tested = design.shape[1], plan.lags * len(sources)
         # With fewer rows, the predictors cannot be regressed on each other.
-        if holes.any() and len(design) > 2 * (design.shape[1] + plan.trends.rank):
-            for _ in range(_CALIBRATION_ROUNDS):
-                precision = Regression(design, plan.trends, context).precision
-                calibrate(design, holes, precision, context)
-                plan.trends.remove(design)
-        self._width = plan.lags * len(sources)
+        if not samples.observed.all() and len(design) > 2 * (width + plan.trends.rank):
+            calibrated(design, lagged(~samples.observed, plan.rows, by_lag), plan.trends, context)
         self._columns = _unit_rows(design)
-        self._gram = None
-        if self._width <= _WIDEST_GRAM:
-            lower = gram_matrix(self._columns[: self._width].T, context)
-            self._gram = np.tril(lower) + np.tril(lower, -1).T
+        self._gram = np.zeros((0, 0))
+        if width <= min(_WIDEST_GRAM, _COLUMNS_PER_TARGET * target_count):
+            self._gram = np.ascontiguousarray(gram_matrix(self._columns.T, context))
 
-    def equation(self, target: int) -> Equation:
-        samples, plan, sources = self._samples, self._plan, self._samples.problem.sources
-        alone = np.array([target])
-        usable = usable_rows(samples.observed, self._is_source, plan, alone)[:, 0]
-        shared, gram = self._columns, self._gram
+        columns_of = np.full((plan.depth, len(sources)), -1)
+        columns_of[: plan.lags] = np.arange(self._tested).reshape(plan.lags, -1)
+        columns_of[-1, np.searchsorted(sources, plan.padded)] = np.arange(self._tested, width)
+        self.columns_of = columns_of[::-1].T.copy()
+        self._by_source = self._among_own_lags(self._columns)
+        self._squares = sum_of_squares(self._columns.T)
 
-        def levelled(columns: Floats) -> Floats:
-            if usable.all():
-                return plan.trends.remove(columns)
-            mask = np.broadcast_to(usable[:, None], columns.shape)
-            return ObservedTrends(plan.trends, mask).remove(columns)
+    def _among_own_lags(self, columns: Floats) -> Floats:
+        by_source = self._per_source(columns)
+        result: Floats = np.einsum("sar,sbr->sab", by_source, by_source)
+        return result
 
-        if not usable.all():
-            shared, gram = _unit_rows(levelled(shared.T.copy())), None
-        columns, padding = shared[: self._width], None
-        if plan.padded.size:
-            padding = np.zeros((len(sources), len(usable)))
-            padding[np.searchsorted(sources, plan.padded)] = shared[self._width :]
-        if self._is_source[target]:
-            own = np.arange(np.searchsorted(sources, target), self._width, len(sources))
-        else:
-            past = levelled(lagged(samples.filled, plan.rows, [alone] * plan.lags))
-            columns, gram = np.vstack([columns, _unit_rows(past)]), None
-            own = np.arange(self._width, len(columns))
+    def _per_source(self, columns: Floats) -> Floats:
+        """From shape (columns, ...) to (sources, depth, ...), with zeros for absent padding."""
+        result: Floats = columns[self.columns_of]
+        result[self.columns_of < 0] = 0
+        return result
 
-        response, outliers = levelled(samples.filled[plan.rows, target, None])[:, 0], None
-        length = max(float(np.linalg.norm(response)), EXACT)
-        if plan.tails is not None:
-            outliers = levelled(plan.tails.outliers[plan.rows, target, None])[:, 0] / length
-        freedom = int(usable.sum()) - plan.trends.rank
-        return Equation(columns, padding, response / length, outliers, own, usable, freedom, gram)
+    def equations(self, targets: Indices) -> Iterator[Equation]:
+        plan, problem = self._plan, self._problem
+        usable = plan.usable_rows(self._observed, problem.is_source, targets)
+        wholes = [self._filled] + ([] if plan.tails is None else [plan.tails.outliers])
+        trends = plan.trends.on(usable)
+        responses = np.array(
+            [trends.remove(rows_of(each, plan.rows).take(targets, axis=1)).T for each in wholes]
+        )
+        responses /= np.maximum(np.linalg.norm(responses[0], axis=1, keepdims=True), EXACT)
+        responses[1:] = responses[0] - responses[1:]
+        cross = responses @ self._columns.T
+
+        for position, target in enumerate(targets):
+            rows, own_responses = usable[:, position], responses[:, position]
+            removed, scale, by_source = self._without(rows)
+            further, own_cross = np.zeros((0, len(rows))), cross[:, position] * scale
+            if problem.is_source[target]:
+                own = self.columns_of[np.searchsorted(problem.sources, target), -plan.lags :][::-1]
+                correlations = further
+            else:
+                past = lagged(self._filled, plan.rows, [np.array([target])] * plan.lags)
+                own_trends = plan.trends.on(np.broadcast_to(rows[:, None], past.shape))
+                further = _unit_rows(own_trends.remove(past))
+                own = len(scale) + np.arange(plan.lags)
+                correlations = np.hstack([further @ self._columns.T * scale, further @ further.T])
+                own_cross = np.hstack([own_cross, own_responses @ further.T])
+            yield Equation(
+                Products(self._columns, self._gram, removed, scale, correlations),
+                self._tested,
+                own.copy(),
+                by_source,
+                np.ascontiguousarray(own_cross),
+                sum_of_squares(own_responses.T),
+                rows,
+                int(np.count_nonzero(rows)) - plan.trends.rank,
+                further,
+            )
+
+    def _without(self, usable: Flags) -> tuple[Floats, Floats, Floats]:
+        """`removed`, `scale` and `by_source`, once the trends are fitted to these rows alone."""
+        if usable.all():
+            width = len(self._columns)
+            return np.zeros((0, width)), np.ones(width), self._by_source
+        absent = np.flatnonzero(~usable)
+        values = self._columns.take(absent, axis=1).T
+        # The columns are orthogonal to the trends, so what they share with them on the usable rows
+        # follows from the absent ones. A trend that only those rows have is lost with them.
+        axes, sizes, _ = np.linalg.svd(self._plan.trends.at(absent), full_matrices=False)
+        kept = 1 - sizes**2
+        gains = sizes / np.sqrt(np.where(kept > 100 * EXACT, kept, np.inf))
+        removed = np.ascontiguousarray(np.vstack([values, (axes * gains).T @ values]))
+        squares = self._squares - sum_of_squares(removed)
+        scale = 1 / np.sqrt(np.where(squares > EXACT, squares, np.inf))
+        scales = self._per_source(scale)
+        among = self._by_source - self._among_own_lags(removed.T)
+        return removed, scale, among * scales[:, :, None] * scales[:, None]
 
 
 def _unit_rows(columns: Floats) -> Floats:
     """Transposed, with each of unit length. One that holds only rounding becomes zero."""
     squares = sum_of_squares(columns)
-    return np.ascontiguousarray((columns / np.sqrt(np.where(squares > EXACT, squares, np.inf))).T)
+    columns /= np.sqrt(np.where(squares > EXACT, squares, np.inf))
+    return np.ascontiguousarray(columns.T)

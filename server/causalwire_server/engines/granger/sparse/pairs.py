@@ -8,99 +8,149 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalwire_server.engines.granger import tails
+from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger.sparse.design import Equation
+from causalwire_server.engines.granger.sparse.products import (
+    Products,
+    correlate,
+    factor,
+    forward,
+    gather,
+)
 from causalwire_server.engines.problem import Floats, Indices
-from causalwire_server.engines.regression import EXACT
 
-# Keeps a column that the controls already span from being blown up into a direction.
-_RIDGE = 1e-10
+# A column of which the controls leave less than this is no direction of its own.
+_SPANNED = 1e-10
+_COPY = 1 - 1e-9
 
 
-class SourceTests(NamedTuple):
-    """The fields of `PairTests` for one target, and the share of its variance that is left."""
+class Additions(NamedTuple):
+    """Each source added to one target's controls. Every array's first axis is the sources.
 
-    f_statistic: Floats
-    log_variance_ratio: Floats
-    lag: Indices
-    coefficient: Floats
-    degrees_of_freedom: Indices
+    Attributes:
+        whitening: Shape (depth, depth): from its columns, net of the controls, to orthonormal ones.
+        effects: Shape (responses, depth): each response's coordinates along those.
+        left: Shape (responses,): what remains of their squared lengths.
+        rank: The independent columns in its regression.
+        picks: The controls in it that the fit picked.
+        on_controls: Shape (depth, controls): its columns' coefficients on the controls.
+    """
+
+    whitening: Floats
+    effects: Floats
     left: Floats
+    rank: Indices
+    picks: Indices
+    on_controls: Floats
 
 
-def against_target(
-    equation: Equation, support: Indices, lags: int, source_count: int, noise: Floats | None
-) -> SourceTests:
-    """`noise` has shape (rows, 2) where tails are heavy: clipped innovations, and local size."""
-    by_lag = equation.columns[: lags * source_count].reshape(lags, source_count, -1)
-    if equation.padding is not None:
-        by_lag = np.concatenate([by_lag, equation.padding[None]])
-    # The oldest lag comes first, so that the tested ones are taken net of the padding.
-    by_source = by_lag[::-1].transpose(1, 0, 2)
-    result = _given(equation, support, by_source, lags, noise)
-
-    if support is equation.own:
-        return result
-    picks = np.setdiff1d(support, equation.own)
-    # A pick stands aside for its own source's test, and for that of any exact copy.
-    same = np.abs(equation.correlations(picks)[:, : lags * source_count]) > 1 - 1e-9
-    alike = np.asarray(same.reshape(len(picks), lags, source_count).any(axis=1))
-    for source in np.flatnonzero(alike.any(axis=0)):
-        controls = np.concatenate([equation.own, picks[~alike[:, source]]])
-        one = _given(equation, controls, by_source[source, None], lags, noise)
-        for whole, part in zip(result, one, strict=True):
-            whole[source] = part[0]
+def add_each_source(equation: Equation, controls: Indices, columns_of: Indices) -> Additions:
+    """`controls` start with the target's own columns."""
+    count, depth = columns_of.shape
+    result = Additions(
+        np.zeros((count, depth, depth)),
+        np.empty((count, len(equation.cross), depth)),
+        np.empty((count, len(equation.cross))),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.zeros((count, depth, len(controls))),
+    )
+    _add_each(
+        equation.products,
+        _Target(equation.by_source, equation.cross, equation.squares, len(equation.own)),
+        controls,
+        columns_of,
+        equation.candidate_count,
+        result,
+    )
     return result
 
 
-def _given(
-    equation: Equation, controls: Indices, by_source: Floats, lags: int, noise: Floats | None
-) -> SourceTests:
-    """Add each source, of shape (sources, depth, rows), to one regression on `controls`."""
-    _, sizes, axes = np.linalg.svd(equation.columns[controls], full_matrices=False)
-    basis = axes[sizes**2 > EXACT]
+class _Target(NamedTuple):
+    by_source: Floats
+    cross: Floats
+    squares: Floats
+    own_count: int
 
-    def net(vectors: Floats) -> Floats:
-        flat = vectors.reshape(-1, vectors.shape[-1])
-        rest: Floats = flat - (flat @ basis.T) @ basis
-        return rest.reshape(vectors.shape)
 
-    # The sources' products net of the controls, without forming their residuals row by row.
-    overlap = (by_source.transpose(1, 0, 2) @ basis.T).transpose(1, 0, 2)
-    gram = np.einsum("sar,sbr->sab", by_source, by_source) - overlap @ overlap.transpose(0, 2, 1)
-    gram += _RIDGE * np.eye(gram.shape[1])
-    whitening = np.linalg.inv(np.linalg.cholesky(gram))
+@compiled
+def _add_each(
+    products: Products,
+    target: _Target,
+    controls: Indices,
+    columns_of: Indices,
+    candidate_count: int,
+    result: Additions,
+) -> None:
+    total, depth, responses = len(controls), columns_of.shape[1], len(target.cross)
+    rows = np.empty((total, target.cross.shape[1]))
+    for position in range(total):
+        correlate(products, controls[position], rows[position])
+    kept, lower = np.empty(total, np.int64), np.empty((total, total))
+    explained, left = np.empty((responses, total)), np.empty(responses)
+    overlap, among = np.empty((depth, total)), np.empty((depth, depth))
+    factored_all, rank = False, 0
 
-    def regress(response: Floats) -> tuple[Floats, Floats]:
-        """The tested lags' independent effects, shape (sources, lags), and what is left."""
-        rest = net(response)
-        effects = np.einsum("sab,sb->sa", whitening, (by_source.transpose(1, 0, 2) @ rest).T)
-        return effects[:, -lags:], np.maximum(rest @ rest - (effects**2).sum(axis=1), EXACT)
+    for source in range(len(columns_of)):
+        columns, count = columns_of[source], 0
+        # A pick stands aside for its own source's test, and for that of any exact copy.
+        for position in range(total):
+            is_alike = False
+            for column in columns:
+                is_alike |= 0 <= column < candidate_count and abs(rows[position, column]) > _COPY
+            kept[count] = position
+            count += position < target.own_count or not is_alike
+        if count < total or not factored_all:
+            factored_all, rank = count == total, 0
+            gather(rows, controls, kept, count, lower)
+            factor(lower, count, EXACT)
+            for position in range(count):
+                rank += lower[position, position] > 0
+                for response in range(responses):
+                    explained[response, position] = target.cross[response, controls[kept[position]]]
+            for response in range(responses):
+                left[response] = target.squares[response] - forward(
+                    lower, count, explained[response]
+                )
 
-    effects, left = regress(equation.response)
-    gains = effects**2 / left[:, None]
-    mean_gain = gains.mean(axis=1)
-    if noise is not None and equation.outliers is not None:
-        # As in the conditional test, an edge must pass with the outliers and without them.
-        row_weights = ((whitening[:, -lags:] @ net(by_source)) ** 2).reshape(-1, len(noise)).T
-        uneven, loud = tails.variance_inflation(row_weights, noise).T.reshape(2, -1, lags)
-        clipped, clipped_left = regress(equation.response - equation.outliers)
-        clipped_gain = (clipped**2 / uneven).mean(axis=1) / clipped_left
-        mean_gain = np.minimum((gains / loud).mean(axis=1), clipped_gain)
+        result.rank[source], result.picks[source] = rank, count - target.own_count
+        for one in range(depth):
+            is_there = columns[one] >= 0
+            result.rank[source] += is_there
+            for position in range(count):
+                overlap[one, position] = rows[kept[position], columns[one]] * is_there
+            forward(lower, count, overlap[one])
+            for other in range(one + 1):
+                among[one, other] = target.by_source[source, one, other]
+                among[one, other] -= _dot(overlap[one], overlap[other], count)
+            for response in range(responses):
+                whole = target.cross[response, columns[one]] * is_there
+                shared = _dot(overlap[one], explained[response], count)
+                result.effects[source, response, one] = whole - shared
+            _backward(lower, count, overlap[one], kept, result.on_controls[source, one])
+        factor(among, depth, _SPANNED)
+        for response in range(responses):
+            gained = forward(among, depth, result.effects[source, response])
+            result.left[source, response] = max(left[response] - gained, EXACT)
+        for one in range(depth):
+            result.whitening[source, one, one] = 1
+            forward(among, depth, result.whitening[source, one])
 
-    tested = whitening[:, -lags:, -lags:]
-    coefficients = np.einsum("sab,sa->sb", tested, effects)
-    strongest = (coefficients**2 / (tested**2).sum(axis=1)).argmax(axis=1)
-    added = lags + (by_source[:, : by_source.shape[1] - lags].any(axis=2)).sum(axis=1)
-    freedom = np.maximum(equation.freedom - len(basis) - added, 1)
-    # A control picked as the best of many columns takes up more noise than one fixed beforehand.
-    search = (len(controls) - len(equation.own)) * np.log(len(equation.columns))
-    freedom = np.ceil(freedom * np.exp(-search / freedom)).astype(np.int64)
-    return SourceTests(
-        mean_gain * freedom,
-        np.log1p(gains.sum(axis=1)),
-        lags - strongest,
-        coefficients[np.arange(len(strongest)), strongest],
-        freedom,
-        left,
-    )
+
+@compiled
+def _dot(one: Floats, other: Floats, count: int) -> float:
+    total = 0.0
+    for position in range(count):
+        total += one[position] * other[position]
+    return total
+
+
+@compiled
+def _backward(lower: Floats, count: int, vector: Floats, places: Indices, result: Floats) -> None:
+    """From whitened coordinates to coefficients, which go to their `places`."""
+    for row in range(count - 1, -1, -1):
+        rest = vector[row]
+        for later in range(row + 1, count):
+            rest -= lower[later, row] * result[places[later]]
+        result[places[row]] = rest / lower[row, row] if lower[row, row] else 0.0

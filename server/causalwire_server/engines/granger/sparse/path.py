@@ -1,47 +1,42 @@
-"""One target's penalised fits, from the strongest penalty down, and the choice among them."""
+"""One target's penalised fits, from the strongest penalty down, and the choice among them.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+Each minimises mean squared error / 2 + penalty (l1_ratio |b| + (1 - l1_ratio) b² / 2). Descent
+visits only the *working* columns, which have ever been pulled from zero, and needs their rows of
+the Gram matrix alone.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.problem import Flags, Floats, Indices
-from causalwire_server.engines.regression import EXACT
+from causalwire_server.engines.factoring import EXACT
+from causalwire_server.engines.granger.sparse.design import Equation
+from causalwire_server.engines.granger.sparse.products import (
+    Products,
+    correlate,
+    factor,
+    forward,
+    gather,
+)
+from causalwire_server.engines.problem import Floats, Indices
 
+L1_RATIO = {"lasso": 1.0, "elastic-net": 0.5}
+
+_FREEDOM_PER_PICK = 4
 _STEP, _MOST_STEPS = 0.88, 70
 # The path ends once it holds this many more columns than its best fit, and twice as many.
 _PATIENCE = 8
 _TOLERANCE, _MOST_SWEEPS = 1e-9, 5000
 
 
-@compiled
-def _descend(
-    gram: Floats, cross: Floats, l1: Floats, l2: Floats, weights: Floats, stop: NDArray[np.uint8]
-) -> None:
-    """Coordinate descent on `weights`, in place."""
-    for _ in range(_MOST_SWEEPS):
-        moved = 0.0
-        for j in range(len(weights)):
-            pull = cross[j] + gram[j, j] * weights[j]
-            for k in range(len(weights)):
-                pull -= gram[j, k] * weights[k]
-            size = max(abs(pull) - l1[j], 0.0) / (gram[j, j] + l2[j] + EXACT)
-            weight = size if pull > 0 else -size
-            moved = max(moved, abs(weight - weights[j]))
-            weights[j] = weight
-        if moved < _TOLERANCE or stop[0]:
-            return
-
-
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """The fit that the criterion prefers.
 
     Attributes:
-        support: The columns that it uses, with the target's own.
+        support: The columns that it uses, with the target's own first.
         criterion: Its extended BIC.
     """
 
@@ -51,91 +46,172 @@ class Choice:
     coefficients: Floats
 
 
-class Path:
-    """Minimises mean squared error / 2 + penalty (l1_ratio |b| + (1 - l1_ratio) b² / 2).
+class _Path(NamedTuple):
+    """The problem, and the state of the descent.
 
-    Descent visits only the columns that have ever been pulled from zero, and asks for their rows
-    of the Gram matrix alone.
-
-    Args:
-        correlations: Gives some columns' correlations with all columns.
-        cross: Each column's correlation with the response.
-        own: The columns of the target's own past.
-        own_penalised: Whether those are shrunk like the rest.
+    Attributes:
+        own_count: The first working columns are the target's own past.
+        own_share: The share of the penalty that those bear.
+        working, weights: As long as all columns. `in_use` holds how many count.
+        pull: Each candidate's product with the residuals; 0 for the working ones.
     """
 
-    def __init__(
-        self,
-        correlations: Callable[[Indices], Floats],
-        cross: Floats,
-        own: Indices,
-        own_penalised: bool,
-        l1_ratio: float,
-        context: Context,
-    ) -> None:
-        self._correlations, self._cross, self._own = correlations, cross, own
-        self._l1_ratio, self._context = l1_ratio, context
-        self._shares = np.ones(len(cross))
-        self._shares[own] = own_penalised
-        self._working, self._weights = own, np.zeros(len(own))
-        self._rows = correlations(own)
+    products: Products
+    cross: Floats
+    l1_ratio: float
+    own_count: int
+    own_share: float
+    working: Indices
+    weights: Floats
+    in_use: Indices
+    pull: Floats
+    stop: NDArray[np.uint8]
 
-    def choose(self, freedom: int, most: int, fixed: float | None) -> Choice:
-        """Take the least extended BIC (Chen and Chen, 2008), among fits of up to `most` picks.
 
-        With a `fixed` penalty the path ends there, and the coefficients are that fit's.
-        """
-        charge = np.log(freedom) + np.log(len(self._cross))
-        top = max(np.abs(self._solve(1 / self._l1_ratio)).max() / self._l1_ratio, EXACT)
-        penalties = top * (1 + 1e-6) * _STEP ** np.arange(_MOST_STEPS)
-        if fixed is not None:
-            penalties = np.append(penalties[penalties > fixed], fixed)
+def choose_fit(
+    equation: Equation, l1_ratio: float, penalty: float | None, textbook: bool, context: Context
+) -> Choice:
+    """Take the least extended BIC (Chen and Chen, 2008).
 
-        best = Choice(self._own, np.inf, top, self._coefficients())
-        for penalty in penalties:
-            self._solve(penalty)
-            used = self._weights != 0
-            used[: len(self._own)] = True
-            picks, best_picks = used.sum() - len(self._own), len(best.support) - len(self._own)
-            if picks > min(most, best_picks + max(best_picks, _PATIENCE)):
-                break
-            criterion = freedom * np.log(self._left_by(used)) + charge * picks
+    With a given `penalty` the path ends there, and the coefficients are that fit's.
+    """
+    own, cross, freedom = equation.own, equation.cross[0], equation.freedom
+    working = np.empty(len(cross), np.int64)
+    working[: len(own)] = own
+    path = _Path(
+        equation.products,
+        cross,
+        l1_ratio,
+        len(own),
+        # Were a persistent target's own past shrunk, other variables would stand in for it.
+        float(textbook),
+        working,
+        np.zeros(len(cross)),
+        np.array([len(own)]),
+        np.zeros(equation.candidate_count),
+        context.stop,
+    )
+    most = max(freedom - 2 * len(own) - 1, 0) // _FREEDOM_PER_PICK
+    charge = float(np.log(freedom * equation.searched_count))
+    choice = Choice(*_follow(path, freedom, charge, most, float(penalty or 0)))
+    context.check()
+    return choice
+
+
+@compiled
+def _follow(
+    path: _Path, freedom: int, charge: float, most: int, fixed: float
+) -> tuple[Indices, float, float, Floats]:
+    width, own_count = len(path.cross), path.own_count
+    rows = np.empty((own_count, width))
+    for position in range(own_count):
+        correlate(path.products, path.working[position], rows[position])
+    rows, penalty = _solve(path, rows, 1 / path.l1_ratio)
+    penalty = max(penalty / path.l1_ratio, EXACT) * (1 + 1e-6)
+
+    used, support, weights = np.empty(width, np.int64), path.working.copy(), np.zeros(width)
+    best_size, best_criterion, best_penalty, searching = own_count, np.inf, penalty, True
+    for step in range(_MOST_STEPS + (fixed > 0)):
+        if fixed and (penalty < fixed or step == _MOST_STEPS):
+            penalty = fixed
+        rows, _ = _solve(path, rows, penalty)
+        size = 0
+        for position in range(path.in_use[0]):
+            used[size] = position
+            size += position < own_count or path.weights[position] != 0
+        picks, best_picks = size - own_count, best_size - own_count
+        searching = searching and picks <= min(most, best_picks + max(best_picks, _PATIENCE))
+        is_best = False
+        if searching:
+            criterion = freedom * np.log(_left_by(path, rows, used, size)) + charge * picks
             # Of the fits with one support, the last is the least shrunk.
-            if criterion <= best.criterion + 1e-6:
-                best = Choice(self._working[used], criterion, penalty, self._coefficients())
-        if fixed is None:
-            return best
-        for weaker in penalties[penalties < penalty]:
-            self._solve(weaker)
-        return Choice(best.support, best.criterion, fixed, self._coefficients())
+            is_best = criterion <= best_criterion + 1e-6
+            if is_best:
+                best_size, best_criterion = size, criterion
+                for position in range(size):
+                    support[position] = path.working[used[position]]
+        if is_best or fixed:
+            best_penalty = penalty
+            for position in range(path.in_use[0]):
+                weights[path.working[position]] = path.weights[position]
+        if penalty == fixed or not (searching or fixed) or path.stop[0]:
+            break
+        penalty *= _STEP
+    return support[:best_size], best_criterion, best_penalty, weights
 
-    def _solve(self, penalty: float) -> Floats:
-        """Move on to another penalty. Returns each column's product with the residuals."""
-        l1 = penalty * self._l1_ratio
-        while True:
-            self._context.check()
-            working, shares = self._working, self._shares[self._working]
-            gram, cross = self._rows.take(working, axis=1), self._cross[working]
-            l2 = (penalty - l1) * shares
-            _descend(gram, cross, l1 * shares, l2, self._weights, self._context.stop)
-            pull: Floats = self._cross - self._weights @ self._rows
-            outside = np.abs(pull) > l1
-            outside[working] = False
-            if not outside.any():
-                return pull
-            entering = np.flatnonzero(outside)
-            self._working = np.concatenate([working, entering])
-            self._weights = np.concatenate([self._weights, np.zeros(len(entering))])
-            self._rows = np.vstack([self._rows, self._correlations(entering)])
 
-    def _left_by(self, used: Flags) -> float:
-        """The variance that least squares leaves: shrinkage would argue for needless columns."""
-        columns = self._working[used]
-        gram, cross = self._rows.take(columns, axis=1)[used], self._cross[columns]
-        gram.flat[:: len(gram) + 1] += EXACT
-        return max(1 - float(cross @ np.linalg.solve(gram, cross)), 100 * EXACT)
+@compiled
+def _solve(path: _Path, rows: Floats, penalty: float) -> tuple[Floats, float]:
+    """Move on to another penalty. Returns the working rows, and the strongest pull on the rest."""
+    l1, pull, working = penalty * path.l1_ratio, path.pull, path.working
+    while True:
+        count = path.in_use[0]
+        _descend(path, rows, count, l1, penalty - l1)
+        for column in range(len(pull)):
+            pull[column] = path.cross[column]
+        for position in range(count):
+            weight = path.weights[position]
+            if weight:
+                for column in range(len(pull)):
+                    pull[column] -= weight * rows[position, column]
+        strongest = 0.0
+        for position in range(count):
+            if working[position] < len(pull):
+                pull[working[position]] = 0
+            if position < path.own_count and path.own_share:
+                strongest = max(strongest, abs(path.cross[working[position]]))
+        grown = count
+        for column in range(len(pull)):
+            strongest = max(strongest, abs(pull[column]))
+            if abs(pull[column]) > l1:
+                working[grown] = column
+                grown += 1
+        if grown == count or path.stop[0]:
+            return rows, strongest
+        if grown > len(rows):
+            rows = _enlarged(rows, min(2 * grown, len(working)))
+        for position in range(count, grown):
+            correlate(path.products, working[position], rows[position])
+        path.in_use[0] = grown
 
-    def _coefficients(self) -> Floats:
-        result = np.zeros(len(self._cross))
-        result[self._working] = self._weights
-        return result
+
+@compiled
+def _enlarged(rows: Floats, count: int) -> Floats:
+    result = np.empty((count, rows.shape[1]))
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            result[row, column] = rows[row, column]
+    return result
+
+
+@compiled
+def _descend(path: _Path, rows: Floats, count: int, l1: float, l2: float) -> None:
+    """Coordinate descent on the weights."""
+    gram, weights, working = np.empty((count, count)), path.weights, path.working
+    for one in range(count):
+        for other in range(count):
+            gram[one, other] = rows[one, working[other]]
+    for _ in range(_MOST_SWEEPS):
+        moved = 0.0
+        for one in range(count):
+            share = path.own_share if one < path.own_count else 1.0
+            pull = path.cross[working[one]] + gram[one, one] * weights[one]
+            for other in range(count):
+                pull -= gram[one, other] * weights[other]
+            size = max(abs(pull) - l1 * share, 0.0) / (gram[one, one] + l2 * share + EXACT)
+            weight = size if pull > 0 else -size
+            moved = max(moved, abs(weight - weights[one]))
+            weights[one] = weight
+        if moved < _TOLERANCE or path.stop[0]:
+            return
+
+
+@compiled
+def _left_by(path: _Path, rows: Floats, used: Indices, size: int) -> float:
+    """The variance that least squares leaves: shrinkage would argue for needless columns."""
+    lower, cross = np.empty((size, size)), np.empty(size)
+    gather(rows, path.working, used, size, lower)
+    factor(lower, size, EXACT)
+    for position in range(size):
+        cross[position] = path.cross[path.working[used[position]]]
+    return max(1 - forward(lower, size, cross), 100 * EXACT)
