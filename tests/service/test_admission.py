@@ -113,6 +113,19 @@ def test_small_calls_pass_large_ones(small_server, small_client):
     assert all(isinstance(call.exception(), cw.Cancelled) for call in large)
 
 
+def test_a_batch_does_not_take_the_places_of_single_calls(small_server, small_client):
+    with ThreadPoolExecutor() as threads:
+        with small_server.paused():
+            batch = threads.submit(list, small_client.infer_many([chain()] * 8))
+            eventually(lambda: small_server.metric("running_jobs") == 2)
+            eventually(lambda: small_server.metric("queued_jobs") >= 1)
+            with pytest.raises(
+                cw.DeadlineExceeded
+            ):  # It has waited, where a refusal is Unavailable.
+                small_client.infer(chain(), timeout=0.3)
+        assert len(batch.result()) == 8
+
+
 def test_stalled_senders_hold_no_worker_and_are_dropped(small_server, small_client, small_stub):
     never = threading.Event()
 

@@ -18,7 +18,7 @@ _MOST_ID_BYTES = 1024
 
 async def infer_batch(pool: Pool, call: Call) -> None:
     # Once admitted, a batch waits for its turns instead of being refused.
-    pool.require_room(Cost(work=2**63, bytes=0))
+    pool.require_room(call.rpc, Cost(work=2**63, bytes=0))
     await _Batch(pool, call).run()
 
 
@@ -96,13 +96,18 @@ class _Batch:
 
     async def _compute(self, timeout: float, intake: Intake, label: bytes) -> Error | None:
         """Send the graph, or return why there is none. A failure to send ends the call."""
-        responses = None
+        responses, deadline = None, asyncio.timeout(None)
+
+        def on_start() -> None:
+            intake.release()
+            # Until now it has waited behind its own batch, which was read ahead for our sake.
+            if timeout < math.inf:
+                deadline.reschedule(asyncio.get_running_loop().time() + timeout)
+
         try:
             job = Job.of(self._call.rpc, self._call.request_id, intake)
-            async with (
-                asyncio.timeout(timeout if timeout < math.inf else None) as deadline,
-                self._pool.answered(job) as responses,
-            ):
+            job.on_start = on_start
+            async with deadline, self._pool.answered(job) as responses:
                 deadline.reschedule(None)
                 while responses:
                     await self._write(responses.popleft() + label)

@@ -62,9 +62,10 @@ class Pool:
         await asyncio.gather(*self._keepers, return_exceptions=True)
         await self._nursery.close()
 
-    def require_room(self, cost: Cost) -> None:
-        """Refuse a job that would have to wait behind too many of its own size."""
-        queued = sum(job.cost.is_small == cost.is_small for job in self._waiting)
+    def require_room(self, rpc: str, cost: Cost) -> None:
+        """Refuse a job that would have to wait behind too many of its own kind."""
+        kind = _kind_of(rpc, cost)
+        queued = sum(_kind_of(job.task.rpc, job.cost) == kind for job in self._waiting)
         starts_now = not self._waiting and len(self._running) < self._cores + cost.is_small
         if queued >= self._max_queued and not starts_now:
             # By then about a quarter of the queue will have gone.
@@ -108,6 +109,8 @@ class Pool:
         self._dispatch()
 
     def _dispatch(self) -> None:
+        # A keeper hears of its worker's death only on the loop's next turn.
+        self._idle = [worker for worker in self._idle if worker.is_alive]
         while self._idle and (job := self._next_job()):
             self._waiting.remove(job)
             metrics.QUEUE_SECONDS.observe(time.monotonic() - job.since)
@@ -137,8 +140,7 @@ class Pool:
         worker = self._running.pop(job)
         if self._on_spare is job:
             self._on_spare = None
-        if worker.is_alive:
-            self._idle.append(worker)
+        self._idle.append(worker)
         if job.is_wanted:
             job.answer_bytes = sum(map(len, job.responses))
             self._unsent_bytes += job.answer_bytes
@@ -182,5 +184,8 @@ class Pool:
                 metrics.WORKER_RESTARTS.inc()
             finally:
                 worker.kill()
-                if worker in self._idle:
-                    self._idle.remove(worker)
+
+
+def _kind_of(rpc: str, cost: Cost) -> tuple[str, bool]:
+    """Batches and watches refill their places unasked, so they must not take others' places."""
+    return rpc if rpc in ("InferBatch", "Watch") else "single", cost.is_small

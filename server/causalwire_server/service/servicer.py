@@ -58,7 +58,7 @@ async def _infer(pool: Pool, call: Call, table_count: int) -> None:
         while (message := await call.read()) is not None:
             call.intake.add(message, parse(pb.InferRequest, message))
         job = Job.of(call.rpc, call.request_id, call.intake)
-        pool.require_room(job.cost)
+        pool.require_room(call.rpc, job.cost)
         async with pool.answered(job, on_progress=call.write) as responses:
             while responses:
                 await call.write(responses.popleft())
@@ -71,7 +71,7 @@ async def _infer_once(pool: Pool, call: Call) -> bytes:
         call.intake.add(message, parse(pb.InferOnceRequest, message), "samples")
         del message
         job = Job.of(call.rpc, call.request_id, call.intake)
-        pool.require_room(job.cost)
+        pool.require_room(call.rpc, job.cost)
         async with pool.answered(job) as responses:
             return responses.popleft()
 

@@ -56,7 +56,7 @@ class _Answerer:
         intake.add_rows(size)
         intake.hold(intake.cell_count * _BYTES_PER_CELL + header.ByteSize())
         self._cost = intake.finish()
-        pool.require_room(self._cost)
+        pool.require_room(call.rpc, self._cost)
         self._pool, self._call, self._intake, self._size = pool, call, intake, size
         self._header = pb.InferRequest(header=header).SerializeToString()
         self._history = EdgeHistory(list(header.variables))
