@@ -27,6 +27,7 @@ from causalwire import checks
 from causalwire.batch import Outcome, identified, items_of
 from causalwire.call import Plan
 from causalwire.client_settings import Credentials
+from causalwire.errors import Cancelled
 from causalwire.graph import Graph
 from causalwire.options import CallOptions, Engine
 from causalwire.remote.batch import Spread
@@ -89,13 +90,16 @@ class Client:
         plan = Plan.for_server(engine, options)
         cores = (await self.describe(timeout=plan.timeout)).cores
         spread = Spread(self._connection, plan, cores, replicas)
+        taken = asyncio.Event()
+        # In a task of its own, so that a source with nothing to give holds back no outcome.
+        feeding = asyncio.create_task(_feed(spread, datasets, taken))
         with closing(spread), _own_thread() as run:
-            async for id, data in _items_of(datasets):
-                await run(spread.submit, id, data)
-                while spread.wants_taking:
-                    yield await run(spread.take)
-            while not spread.is_empty:
-                yield await run(spread.take)
+            try:
+                while outcome := await run(spread.take):
+                    taken.set()
+                    yield outcome
+            finally:
+                feeding.cancel()
 
     async def watch(
         self,
@@ -153,6 +157,22 @@ def _own_thread() -> Iterator[Callable[..., Awaitable[Any]]]:
         yield partial(asyncio.get_running_loop().run_in_executor, thread)
     finally:
         thread.shutdown(wait=False)
+
+
+async def _feed(spread: Spread, datasets: Any, taken: asyncio.Event) -> None:
+    source_error: Exception | None = Cancelled("The source of the datasets was cancelled.")
+    try:
+        with _own_thread() as run:
+            async for id, data in _items_of(datasets):
+                await run(spread.submit, id, data)
+                while spread.is_full:
+                    taken.clear()
+                    await taken.wait()
+        source_error = None
+    except Exception as error:
+        source_error = error
+    finally:
+        spread.end(source_error)
 
 
 async def _streamed(method: Any, call: RemoteCall) -> Graph:

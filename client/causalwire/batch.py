@@ -1,6 +1,7 @@
 """Many datasets under one set of options, each of which succeeds or fails alone."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -43,5 +44,12 @@ def call_for(plan: Plan, data: object) -> Call:
     if isinstance(data, str | PathLike):
         from causalwire.readers import read
 
-        data = read(data)
-    return plan.call(data() if callable(data) else data)
+        data = partial(read, data)
+    try:
+        return plan.call(data() if callable(data) else data)
+    except Error:
+        raise
+    except Exception as error:  # The caller's own loader may raise anything.
+        raise Error(
+            f"Loading the dataset raised {type(error).__name__}: {error}", "LOAD_FAILED"
+        ) from error

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from causalwire import checks
 from causalwire.dataset import Dataset
-from causalwire.errors import InvalidInput
+from causalwire.errors import Error, InvalidInput
 from causalwire.graph import Graph
 from causalwire.notes import Note, Progress
 from causalwire.options import Auto, Engine, Options, build
@@ -93,6 +93,11 @@ def with_reading_notes(graph: Graph, jobs: Sequence[Job]) -> Graph:
         for note in job.dataset.notes
     ]
     return replace(graph, notes=[*notes, *graph.notes]) if notes else graph
+
+
+def is_cluster_fault(error: Error) -> bool:
+    """Whether Dask failed the job, as against no server being there to take it."""
+    return error.reason.startswith("CLUSTER_")
 
 
 def _print_progress(progress: Progress) -> None:

@@ -19,6 +19,8 @@ from causalwire.v1 import inference_pb2 as pb
 from causalwire.watching import Update, Watcher
 from causalwire.wire.description import Description, decode_description
 
+_Item = tuple[object, object]
+
 
 class Client:
     """A connection to one server, or to all the replicas behind one name.
@@ -144,14 +146,23 @@ def _stream(method: Any, call: RemoteCall) -> None:
         stream.cancel()
 
 
-def _outcomes(spread: Spread, items: Iterable[tuple[object, object]]) -> Iterator[Outcome]:
+def _outcomes(spread: Spread, items: Iterable[_Item]) -> Iterator[Outcome]:
     with closing(spread):
-        for id, data in items:
+        for id, data in _drawn(items, spread):
             spread.submit(id, data)
-            while spread.wants_taking:
-                yield spread.take()
-        while not spread.is_empty:
-            yield spread.take()
+            while (spread.is_full or spread.has_outcome) and (outcome := spread.take()):
+                yield outcome
+        while outcome := spread.take():
+            yield outcome
+
+
+def _drawn(items: Iterable[_Item], spread: Spread) -> Iterator[_Item]:
+    try:
+        yield from items
+    except Exception as error:
+        spread.end(error)
+    else:
+        spread.end()
 
 
 def _updates(watcher: Watcher, remote: RemoteWindows, samples: Any) -> Iterator[Update]:

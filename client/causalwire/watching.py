@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from causalwire import checks
-from causalwire.call import Call, Plan
+from causalwire.call import Call, Plan, is_cluster_fault
 from causalwire.dataset import Dataset, Table
-from causalwire.errors import DeadlineExceeded, Error, InvalidInput
+from causalwire.errors import Cancelled, Error, Unauthenticated, Unavailable
 from causalwire.graph import Graph
 from causalwire.options.common import Pair
 from causalwire.windows import EdgeHistory, Rows, SlidingWindow
 
 _WINDOWS_OVERLAPPING_BY_DEFAULT = 10
 # These faults pass as the window slides. Any other in the first window would recur in all.
-_PASSING_FAULTS = ("TOO_FEW_VARIABLES", "INFINITE_VALUE")
+_PASSING_FAULTS = ("TOO_FEW_VARIABLES", "INFINITE_VALUE", "DEADLINE_EXCEEDED", "WORKER_DIED")
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,18 @@ class Watcher:
         start, end = window.start, window.start + self.size
         try:
             graph = infer(window)
-        except (InvalidInput, DeadlineExceeded) as error:
-            if not start and error.reason not in _PASSING_FAULTS:
+        except Error as error:
+            if _is_cut_off(error) or (not start and error.reason not in _PASSING_FAULTS):
                 raise
             return Update(start, end, None, error=error.with_traceback(None))
         self._history = self._history or EdgeHistory(graph.variables)
         return Update(start, end, graph, *self._history.changes(graph.columns))
+
+
+def _is_cut_off(error: Error) -> bool:
+    """Whether no server will take any later window either."""
+    has_no_server = isinstance(error, Unavailable) and not is_cluster_fault(error)
+    return has_no_server or isinstance(error, Cancelled | Unauthenticated)
 
 
 def in_pieces(samples: Any) -> Iterable[object]:

@@ -17,7 +17,7 @@ CALLS = {
     "Infer": lambda client: client.infer(chain(), progress=lambda report: None),
     "Compare": lambda client: client.compare(chain(), chain()),
     "InferBatch": lambda client: list(
-        client._stub.InferBatch(iter([]), metadata=client._connection.metadata)
+        client._stub.InferBatch(iter([]), metadata=client._connection.metadata())
     ),
     "infer_many": lambda client: list(client.infer_many([chain()])),
     "Watch": lambda client: list(client.watch(chain(), window=200)),
@@ -113,6 +113,17 @@ def admitted(client):
             return client.describe()
         except cw.Error:
             return None
+
+
+def test_a_client_follows_its_token_file(connect, tmp_path):
+    file = tmp_path / "token"
+    file.write_text("withdrawn-sesame\n")
+    with connect(token=None, token_file=file) as client:
+        with pytest.raises(cw.Unauthenticated):
+            client.describe()
+        for content in ("first-sesame\n", ""):  # An unusable file leaves the last good token.
+            file.write_text(content)
+            assert client.describe()
 
 
 def test_rotated_credentials_take_effect(connect, folder):

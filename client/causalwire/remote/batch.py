@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
 from queue import Empty, SimpleQueue
@@ -24,7 +25,6 @@ _STREAMS_PER_REPLICA = 2
 # Streams are renewed, and replicas counted, so often, so that work reaches new replicas.
 _SECONDS_PER_STREAM = 5.0
 _MOST_BYTES_UNDER_WAY = 2**29
-_SECONDS_AFTER_REFUSAL = 0.5
 
 
 @dataclass
@@ -35,6 +35,7 @@ class _Entry:
     number: str
     call: Call
     header: pb.Header
+    replay: Replay
     answer: Answer = field(default_factory=Answer)
 
     @property
@@ -62,7 +63,10 @@ class _Entry:
 
 
 class Spread:
-    """The caller submits datasets and takes outcomes. A thread for each stream does the rest."""
+    """One thread submits datasets, and it or another takes outcomes.
+
+    A thread for each stream does the rest.
+    """
 
     def __init__(
         self, connection: Connection, plan: Plan, cores: int, replicas: int | None
@@ -73,54 +77,69 @@ class Spread:
         )
         self._per_stream = cores + 1
         self._todo: SimpleQueue[_Entry | None] = SimpleQueue()
-        self._done: SimpleQueue[tuple[Outcome, int] | Exception] = SimpleQueue()
+        self._done: SimpleQueue[tuple[Outcome, int] | Exception | None] = SimpleQueue()
         self._numbers = map(str, count())
         self._count = self._byte_count = self._thread_count = self._answered_count = 0
+        self._counting = threading.Lock()
         self._next_count_of_replicas = 0.0
         self._idle_threads: set[int] = set()
         self._streams: set[grpc.Call] = set()
-        self._is_closed = False
+        self._is_ended = self._is_closed = False
+        self._source_error: Exception | None = None
 
     @property
-    def is_empty(self) -> bool:
-        return not self._count
+    def is_full(self) -> bool:
+        """Whether there is no room for more datasets until an outcome is taken."""
+        most = max(1, self._thread_count * (self._per_stream + 1))
+        return self._count >= most or self._byte_count >= _MOST_BYTES_UNDER_WAY
 
     @property
-    def wants_taking(self) -> bool:
-        """Whether an outcome is ready, or there is no room for more datasets until one is."""
-        most = self._thread_count * (self._per_stream + 1)
-        is_full = self._count >= most or self._byte_count >= _MOST_BYTES_UNDER_WAY
-        return bool(self._count) and (is_full or not self._done.empty())
+    def has_outcome(self) -> bool:
+        return not self._done.empty()
 
     def submit(self, id: object, data: object) -> None:
-        self._count += 1
         try:
             call = call_for(self._plan, data)
-            entry = _Entry(id, next(self._numbers), call, requests.encode_header(call.jobs[0]))
+            header = requests.encode_header(call.jobs[0])
         except Error as error:
+            self._tally(1, 0)
             self._done.put((Outcome(id, None, error.with_traceback(None)), 0))
             return
-        self._byte_count += entry.byte_count
+        entry = _Entry(id, next(self._numbers), call, header, Replay(self._connection, None))
+        self._tally(1, entry.byte_count)
         self._add_threads()
         self._todo.put(entry)
 
-    def take(self) -> Outcome:
-        """Wait for the next outcome. Raises whatever ends the whole batch."""
-        if isinstance(done := self._done.get(), Exception):
-            raise done
-        outcome, byte_count = done
-        self._count -= 1
-        self._byte_count -= byte_count
-        return outcome
+    def end(self, source_error: Exception | None = None) -> None:
+        """No more datasets will come. Their source's error waits for the outcomes under way."""
+        self._source_error, self._is_ended = source_error, True
+        self._done.put(None)
+
+    def take(self) -> Outcome | None:
+        """Wait for the next outcome; None after the last. Raises whatever ends the whole batch."""
+        while not self._is_ended or self._count:
+            match self._done.get():
+                case Exception() as error:
+                    raise error
+                case outcome, byte_count:
+                    self._tally(-1, -byte_count)
+                    return outcome
+        if self._source_error:
+            raise self._source_error
+        return None
 
     def close(self) -> None:
         """Stop the work on the servers. Any thread may call this."""
         self._is_closed = True
-        for _ in range(self._thread_count):
-            self._todo.put(None)
+        self._todo.put(None)
         for stream in list(self._streams):
             stream.cancel()
         self._done.put(Cancelled("The batch was closed."))
+
+    def _tally(self, datasets: int, byte_count: int) -> None:
+        with self._counting:
+            self._count += datasets
+            self._byte_count += byte_count
 
     def _add_threads(self) -> None:
         if time.monotonic() >= self._next_count_of_replicas:
@@ -147,6 +166,8 @@ class Spread:
                     time.sleep(replay.pause_after(failure))
         except Exception as error:
             self._done.put(error)
+        else:
+            self._todo.put(None)  # Passes the closing on to the next thread.
 
     def _await_entry(self) -> _Entry | None:
         self._idle_threads.add(threading.get_ident())
@@ -161,7 +182,7 @@ class Spread:
         messages = chain.from_iterable(
             entry.requests() for entry in iter(outbox.get, None) if entry
         )
-        stream = self._connection.stub.InferBatch(messages, metadata=self._connection.metadata)
+        stream = self._connection.stub.InferBatch(messages, metadata=self._connection.metadata())
         self._streams.add(stream)
         renewal = time.monotonic() + _SECONDS_PER_STREAM
         try:
@@ -195,10 +216,11 @@ class Spread:
     def _settle(self, entry: _Entry) -> None:
         self._answered_count += 1
         if isinstance(entry.answer.error, Unavailable):
-            time.sleep(_SECONDS_AFTER_REFUSAL)
-            self._resubmit(entry)
-        else:
-            self._done.put((entry.outcome(), entry.byte_count))
+            with suppress(Unavailable):  # Refused too often, the dataset fails alone.
+                time.sleep(entry.replay.pause_after(entry.answer.error))
+                self._resubmit(entry)
+                return
+        self._done.put((entry.outcome(), entry.byte_count))
 
     def _resubmit(self, entry: _Entry) -> None:
         entry.answer = Answer()

@@ -4,13 +4,14 @@ import json
 import re
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import grpc
 
 from causalwire.client_settings import ClientSettings, Credentials
 from causalwire.credentials import is_loopback, read_secret, read_tokens
-from causalwire.errors import InvalidInput
+from causalwire.errors import Cancelled, InvalidInput
 from causalwire.options import build
 from causalwire.v1.inference_pb2_grpc import InferenceServiceStub
 from causalwire.wire import limits
@@ -42,14 +43,14 @@ class Connection:
 
     def __init__(self, address: str | Sequence[str], credentials: Credentials) -> None:
         self.address = _checked(address)
-        self.is_closed = False
+        self._is_closed = False
         settings = build(ClientSettings, credentials)
         self._places = [_host_and_port(each) for each in _SCHEME.sub("", self.address).split(",")]
         is_local = self.address.startswith(("unix:", "unix-abstract:")) or all(
             is_loopback(host) for host, _ in self._places
         )
-        token = read_tokens(settings.token_file)[0] if settings.token_file else settings.token
-        self.metadata = (("authorization", f"Bearer {token}"),) if token else None
+        self._token_file = settings.token_file
+        self._token = read_tokens(self._token_file)[0] if self._token_file else settings.token
 
         target, options = self.address, dict(_CHANNEL_OPTIONS)
         if is_local:
@@ -59,18 +60,31 @@ class Connection:
             options["grpc.ssl_target_name_override"] = self._places[0][0]
         if settings.tls_name:
             options["grpc.ssl_target_name_override"] = settings.tls_name
-        if tls := _tls(settings, needed=bool(token) and not is_local):
+        if tls := _tls(settings, needed=bool(self._token) and not is_local):
             self._channel = grpc.secure_channel(target, tls, list(options.items()))
         else:
             self._channel = grpc.insecure_channel(target, list(options.items()))
         self.stub = InferenceServiceStub(self._channel)  # type: ignore[no-untyped-call]
+
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        """For a call that is about to start."""
+        self.require_open()
+        # A batch or a service outlives its token. A pipe can be read only once.
+        with suppress(InvalidInput, OSError):
+            if self._token_file and self._token_file.is_file():
+                self._token = read_tokens(self._token_file)[0]
+        return (("authorization", f"Bearer {self._token}"),) if self._token else ()
+
+    def require_open(self) -> None:
+        if self._is_closed:
+            raise Cancelled("The client was closed.") from None
 
     def replica_count(self) -> int:
         """How many addresses are behind the name at present. A proxy counts as one."""
         return max(1, len(self._resolved()))
 
     def close(self) -> None:
-        self.is_closed = True
+        self._is_closed = True
         self._channel.close()
 
     def _resolved(self) -> list[tuple[str, str]]:

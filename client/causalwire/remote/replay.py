@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import grpc
 
-from causalwire.errors import Cancelled, Unavailable
+from causalwire.call import is_cluster_fault
+from causalwire.errors import Cancelled, Error, Unavailable
 from causalwire.remote.connection import Connection
 from causalwire.wire.status import decode_error
 
@@ -24,6 +25,8 @@ _LONGEST_TIMEOUT_SECONDS = 365 * 24 * 3600.0
 _PATIENCE_SECONDS = 2.5
 # A server that has answered before may be restarting, or its replacement compiling.
 _PATIENCE_ONCE_REACHED_SECONDS = 300.0
+# Replicas share their cluster, and have already waited for it before they report it.
+_MOST_CLUSTER_FAULTS = 3
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -40,7 +43,9 @@ class Replay:
         seconds = min(timeout or DEFAULT_TIMEOUT_SECONDS, _LONGEST_TIMEOUT_SECONDS)
         self._deadline = time.monotonic() + seconds
         self._pause = _FIRST_PAUSE_SECONDS
-        self._outage_start: float | None = None
+        # An attempt's own time is no part of an outage: it may have computed for an hour.
+        self._seconds_paused = 0.0
+        self._cluster_faults = 0
 
     @property
     def seconds_left(self) -> float:
@@ -49,7 +54,7 @@ class Replay:
     @property
     def keywords(self) -> dict[str, Any]:
         """For the next attempt's RPC."""
-        return {"timeout": self.seconds_left, "metadata": self._connection.metadata}
+        return {"timeout": self.seconds_left, "metadata": self._connection.metadata()}
 
     def until_answered(self, attempt: Callable[[], _Result]) -> _Result:
         while True:
@@ -60,13 +65,13 @@ class Replay:
 
     def heard_from_server(self) -> None:
         """Count any later failure as a new outage."""
-        self._outage_start = None
+        self._seconds_paused = 0.0
 
-    def pause_after(self, failure: grpc.RpcError) -> float:
+    def pause_after(self, failure: grpc.RpcError | Error) -> float:
         """The seconds to wait before the next attempt. Raises the error if there is to be none."""
-        error = decode_error(failure, self._connection.address)
-        if self._connection.is_closed:
-            raise Cancelled("The client was closed.") from None
+        self._connection.require_open()
+        address = self._connection.address
+        error = failure if isinstance(failure, Error) else decode_error(failure, address)
         if isinstance(error, Cancelled):
             # Not by us: a stopping server drops the calls that it has not yet looked at.
             error = Unavailable(str(error))
@@ -74,14 +79,15 @@ class Replay:
             raise error from None
         if error.reason == "QUEUE_FULL":
             self.heard_from_server()
-        now = time.monotonic()
-        if self._outage_start is None:
-            self._outage_start = now
-        out_of_patience = now - self._outage_start > self._patience
+        self._cluster_faults += is_cluster_fault(error)
+        out_of_patience = (
+            self._seconds_paused > self._patience or self._cluster_faults >= _MOST_CLUSTER_FAULTS
+        )
         # Jitter keeps the callers of a lost or full replica from returning all at once.
         pause = max(self._pause / 2, error.retry_seconds) * random.uniform(1, 2)
         self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
         out_of_time = pause + _FIRST_PAUSE_SECONDS >= self.seconds_left
         if out_of_time or (out_of_patience and not self._waits_out_outages):
             raise error from None
+        self._seconds_paused += pause
         return pause

@@ -5,7 +5,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
-from causalwire.errors import Cancelled, DeadlineExceeded
+from causalwire.errors import Cancelled, DeadlineExceeded, Unavailable
 from causalwire.graph import Graph
 from causalwire.remote.answer import Answer
 from causalwire.remote.connection import Connection
@@ -14,6 +14,8 @@ from causalwire.v1 import inference_pb2 as pb
 from causalwire.watching import Watcher, Window
 from causalwire.windows import cut
 from causalwire.wire import requests
+
+_TOO_LATE = "No graph for the window within the timeout."
 
 
 class RemoteWindows:
@@ -31,7 +33,13 @@ class RemoteWindows:
 
     def infer(self, window: Window) -> Graph:
         replay = Replay(self._connection, self._plan.timeout, was_reached=self._was_reached)
-        answer = replay.until_answered(lambda: self._ask(window, replay))
+        try:
+            answer = replay.until_answered(lambda: self._ask(window, replay))
+        except Unavailable as error:
+            if self._plan.timeout is None or not self._was_reached:
+                raise
+            # The timeout is one window's, so a restart that outlasts it must not end the watch.
+            raise DeadlineExceeded(f"{_TOO_LATE} {error}") from None
         self._was_reached = True
         # The server has added the notes on how the rows were read.
         graph = answer.graph(self._plan.options)
@@ -54,7 +62,8 @@ class RemoteWindows:
             requests.write_rows(rows, request.chunk)
             self._outbox.put(request)
         answer = self._receive(replay)
-        self._next_start = window.start + self._every
+        if answer.is_whole:
+            self._next_start = window.start + self._every
         return answer
 
     def _receive(self, replay: Replay) -> Answer:
@@ -71,7 +80,7 @@ class RemoteWindows:
             return answer
         except Exception:
             if not replay.seconds_left:
-                raise DeadlineExceeded("No graph for the window within the timeout.") from None
+                raise DeadlineExceeded(_TOO_LATE) from None
             raise
         finally:
             timer.cancel()
@@ -85,7 +94,7 @@ class RemoteWindows:
             pb.WatchRequest(header=header, window_row_count=self._size, step_row_count=self._step)
         )
         messages = iter(self._outbox.get, None)
-        self._stream = self._connection.stub.Watch(messages, metadata=self._connection.metadata)
+        self._stream = self._connection.stub.Watch(messages, metadata=self._connection.metadata())
 
     def _hang_up(self) -> None:
         self._outbox.put(None)
