@@ -4,7 +4,9 @@ import asyncio
 import json
 import subprocess
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import numpy as np
@@ -52,11 +54,12 @@ def infer_many(request, server_address):
 def test_a_bad_dataset_fails_alone(infer_many):
     good = {"small": dataset(0), "chunked": chain(50_000, 6), ("any", "id"): dataset(1)}
     bad = {"constant": np.ones((40, 3)), "infinite": dataset(0) * np.inf, "absent": "absent.csv"}
+    bad["loader"] = lambda: pd.read_csv("absent.csv")
     outcomes = {each.id: each for each in infer_many(bad | good, ENGINE, all_pairs=True)}
     for id, data in good.items():
         assert_same_graph(outcomes[id].graph, cw.infer(data, ENGINE, all_pairs=True))
     reasons = [outcomes[id].error.reason for id in bad]
-    assert reasons == ["TOO_FEW_VARIABLES", "INFINITE_VALUE", "UNREADABLE_FILE"]
+    assert reasons == ["TOO_FEW_VARIABLES", "INFINITE_VALUE", "UNREADABLE_FILE", "LOAD_FAILED"]
     assert isinstance(outcomes["constant"].error, cw.InvalidInput)
 
 
@@ -64,6 +67,51 @@ def test_a_timeout_holds_for_each_dataset(infer_many):
     job = long_job()
     (outcome,) = infer_many([job.pop("data")], **job, timeout=0.5)
     assert (outcome.id, type(outcome.error)) == (0, cw.DeadlineExceeded)
+
+
+def test_waiting_for_a_worker_is_no_part_of_the_timeout(small_server, small_client):
+    with ThreadPoolExecutor() as threads:
+        with small_server.paused():
+            earlier = [threads.submit(small_client.infer, chain()) for _ in range(2)]
+            eventually(lambda: small_server.metric("running_jobs") == 2)
+            batch = threads.submit(list, small_client.infer_many([chain()], ENGINE, timeout=1))
+            eventually(lambda: small_server.metric("queued_jobs") == 1)
+            time.sleep(1.1)
+        assert batch.result()[0].error is None
+        assert all(call.result() for call in earlier)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_failing_source_loses_no_outcome(server_address, is_async):
+    def source():
+        yield from map(dataset, range(3))
+        raise KeyError
+
+    async def asynchronous():
+        async with cw.aio.Client(server_address) as client:
+            async for outcome in client.infer_many(source(), ENGINE):
+                outcomes.append(outcome)
+
+    outcomes = []
+    with cw.Client(server_address) as client, pytest.raises(KeyError):
+        asyncio.run(asynchronous()) if is_async else outcomes.extend(client.infer_many(source()))
+    assert sorted(each.id for each in outcomes) == [0, 1, 2]
+
+
+def test_an_idle_source_holds_back_no_outcome(server_address):
+    async def each_after_the_last_outcome():
+        answered = asyncio.Queue()
+
+        async def source():
+            for seed in range(3):
+                yield dataset(seed)
+                assert await asyncio.wait_for(answered.get(), 20) == seed
+
+        async with cw.aio.Client(server_address) as client:
+            async for outcome in client.infer_many(source(), ENGINE):
+                answered.put_nowait(outcome.id)
+
+    asyncio.run(each_after_the_last_outcome())
 
 
 def test_bad_options_fail_the_whole_batch(infer_many):
@@ -170,6 +218,27 @@ def test_a_rerun_does_only_what_is_missing_or_changed(folder, run):
     assert not (folder / "out/c.tsv").exists()
     ledger = map(json.loads, (folder / "out/batch.jsonl").read_text().splitlines())
     assert {entry["name"]: entry["state"] for entry in ledger}["c"] == "failed"
+
+
+def test_links_are_followed_and_a_broken_one_is_reported(folder, run):
+    write("a.csv", 0)
+    (folder / "staged").mkdir()
+    (folder / "in/a.csv").rename(folder / "staged/a.csv")
+    (folder / "beside.csv").touch()
+    links = {"linked": "../staged", "up": "..", "broken.csv": "absent", "loop.csv": "loop.csv"}
+    for name, target in links.items():
+        (folder / "in" / name).symlink_to(target)
+    assert "3 datasets: 1 done, 0 already up to date, 2 failed" in run()[1]
+    assert (folder / "out/linked/a.json").exists()
+
+
+def test_a_result_that_cannot_be_written_fails_alone(folder, run):
+    (folder / "in/a.json").mkdir()
+    for name in ("a.csv", "a.json/b.csv", "x" * 251 + ".csv", "z.csv"):
+        write(name, 0)
+    for counts in ("2 done, 0 already", "0 done, 2 already"):
+        code, said = run()
+        assert (code, f"{counts} up to date, 2 failed" in said) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import causalwire as cw
+from causalwire.cli import main
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.windows import SlidingWindow
 from tests.service.harness import assert_same_graph, reason_of, running_servers
@@ -150,3 +151,19 @@ def test_the_command_answers_while_its_input_is_open(server_address, tmp_path):
         ["750", "appeared", "c", "d"],
     ]
     assert cw.Graph.load(tmp_path / "latest.json").edges["source"].tolist() == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "code"),
+    [
+        (np.ones((100, 3)), [], 2),
+        (switching(100), ["--engine=dbn", "--resamples=10000", "--timeout=0.1"], 1),
+    ],
+)
+def test_the_command_fails_if_it_could_not_do_its_work(
+    server_address, tmp_path, values, flags, code
+):
+    pd.DataFrame(values).add_prefix("x").to_csv(file := tmp_path / "in.csv", index=False)
+    with pytest.raises(SystemExit) as raised:
+        main(["watch", str(file), "--window=100", "--server", server_address, *flags])
+    assert raised.value.code == code

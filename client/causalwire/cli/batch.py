@@ -14,7 +14,7 @@ from causalwire.cli.flags import with_flags
 from causalwire.cli.inputs import input_parameters, input_side_files, read_inputs
 from causalwire.cli.ledger import Ledger, digest_of
 from causalwire.cli.terminal import progress_display, say
-from causalwire.errors import Error, InvalidInput
+from causalwire.errors import InvalidInput
 from causalwire.notes import Progress, counted
 from causalwire.version import __version__
 
@@ -49,7 +49,7 @@ def batch(
     side_digests = list(map(digest_of, input_side_files(flags)))
     settings = repr((__version__, analysis.engine, analysis.options, reading, side_digests))
     keywords = analysis.keywords | ({"replicas": replicas} if flags["server"] else {})
-    done, failures = 0, list[Error]()
+    done = failed = exit_code = 0
     with (
         Ledger(out, files, suffixes, settings) as ledger,
         analysis.runner() as runner,
@@ -60,15 +60,17 @@ def batch(
             if error := error or ledger.save(name, graph):
                 say(f"Failed {files[name]}: {str(error).removeprefix(f'{files[name]}: ')}")
                 ledger.fail(name, error)
-                failures.append(error)
-            done += 1
-            progress(Progress("Datasets", done + ledger.kept_count, len(files)))
+                failed += 1
+                exit_code = 2 if isinstance(error, InvalidInput) and exit_code != 1 else 1
+            else:
+                done += 1
+            progress(Progress("Datasets", done + failed + ledger.kept_count, len(files)))
     say(
-        f"{counted(len(files), 'dataset')}: {done - len(failures):,} done, {ledger.kept_count:,} "
-        f"already up to date, {len(failures):,} failed. The results are in {out}."
+        f"{counted(len(files), 'dataset')}: {done:,} done, {ledger.kept_count:,} "
+        f"already up to date, {failed:,} failed. The results are in {out}."
     )
-    if failures:
-        sys.exit(2 if all(isinstance(each, InvalidInput) for each in failures) else 1)
+    if exit_code:
+        sys.exit(exit_code)
 
 
 def _by_name(inputs: list[Path], out: Path, side_files: list[Path]) -> dict[str, Path]:
@@ -81,9 +83,11 @@ def _by_name(inputs: list[Path], out: Path, side_files: list[Path]) -> dict[str,
             name = str(_uncompressed(within).with_suffix(""))
             # Some file systems ignore case.
             if (other := taken.setdefault(name.casefold(), path)) != path:
+                remedy = "Rename one, or give a folder that holds both, whose layout is then kept"
+                if other.parent == path.parent:
+                    remedy = "Rename one, or list the files that are meant"
                 raise InvalidInput(
-                    f"{other} and {path} would have the same result, {name}. Rename one, or give "
-                    "a folder that holds both, whose layout is then kept.",
+                    f"{other} and {path} would have the same result, {name}. {remedy}.",
                     "DUPLICATE_FILE",
                 )
             files[name] = path
@@ -99,14 +103,36 @@ def _tables_in(folder: Path, out: Path, side_files: list[Path]) -> Iterator[Path
             "another folder.",
             "INVALID_OUTPUT",
         )
-    results, others = out.resolve(), set(map(os.path.realpath, side_files))
-    for path in sorted(folder.rglob("*")):
-        # Spreadsheets and file managers leave such files behind.
-        is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        is_table = _uncompressed(path).suffix.lower() in _TABLES and path.is_file()
-        is_other = os.path.realpath(path) in others or path.resolve().is_relative_to(results)
-        if is_table and not is_hidden and not is_other:
+    results, others = _real(out), set(map(_real, side_files))
+    for path in _walk(folder, [results]):
+        # A broken link is a dataset too, and fails in the open.
+        is_file = path.is_file() or not path.exists()
+        is_other = _real(path) in others or _real(path).is_relative_to(results)
+        if _uncompressed(path).suffix.lower() in _TABLES and is_file and not is_other:
             yield path
+
+
+def _walk(folder: Path, closed: list[Path]) -> Iterator[Path]:
+    """Follows links, by which workflow managers stage their inputs, unless they lead back up."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        say(f"Note: The folder {folder} is left out: {error.strerror}.")
+        return
+    closed = [*closed, _real(folder), *_real(folder).parents]
+    for path in paths:
+        # Spreadsheets and file managers leave such files behind.
+        if path.name.startswith((".", "~$")):
+            continue
+        if not path.is_dir():
+            yield path
+        elif _real(path) not in closed:
+            yield from _walk(path, closed)
+
+
+def _real(path: Path) -> Path:
+    """`Path.resolve` raises on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def _uncompressed(path: Path) -> Path:

@@ -80,15 +80,17 @@ class Ledger:
                 self._under_way[name] = source
                 yield name
 
-    def save(self, name: str, graph: "Graph") -> InvalidInput | None:
-        """Write a dataset's results, or say why a format cannot hold this one."""
+    def save(self, name: str, graph: "Graph") -> Error | None:
+        """Write a dataset's results, or say why its name or a format does not allow that."""
         self._clear(name)
         try:
             for suffix in self._suffixes:
                 self._result(name, suffix).parent.mkdir(parents=True, exist_ok=True)
                 graph.save(self._result(name, suffix))
-        except InvalidInput as error:
+        except Error as error:
             return error
+        except OSError as error:
+            return Error(f"Cannot write {error.filename}: {error.strerror}.", "WRITE_FAILED")
         results = {suffix: digest_of(self._result(name, suffix)) for suffix in self._suffixes}
         self._record(name, "done", **self._under_way.pop(name), results=results)
         return None
@@ -103,7 +105,8 @@ class Ledger:
         earlier = self._last.get(name, {}).get("results", {})
         self._record(name, "started", results=dict.fromkeys([*earlier, *self._suffixes]))
         for suffix in earlier:
-            self._result(name, suffix).unlink(missing_ok=True)
+            with suppress(OSError):  # Also a name that could never be written.
+                self._result(name, suffix).unlink()
 
     def _are_intact(self, name: str, results: Mapping[str, str]) -> bool:
         return all(

@@ -51,6 +51,7 @@ def watch(
     outputs = Outputs(flags, [data, *analysis.side_files])
     keywords = analysis.keywords | outputs.further_options(analysis.options)
     samples, codes_said, update = read_live(data, encoding), set[str](), None
+    has_graph, lost_count = False, 0
     with analysis.runner() as runner:
         for update in runner.watch(
             samples, analysis.engine, window=window, every=every, time=time, **keywords
@@ -59,7 +60,9 @@ def watch(
                 _print_row(_COLUMNS)
             if update.graph is None:
                 say(f"No graph for samples {update.start} to {update.end}: {update.error}")
+                lost_count += not isinstance(update.error, InvalidInput)
                 continue
+            has_graph = True
             say_notes(note for note in update.graph.notes if note.code not in codes_said)
             codes_said |= {note.code for note in update.graph.notes}
             _print_changes(update)
@@ -69,6 +72,9 @@ def watch(
             f"The input ended before its first window of {window:,} samples. Lower --window.",
             "TOO_FEW_POINTS",
         )
+    # A stretch of bad samples is the stream's own. Any other gap is work that was not done.
+    if lost_count or not has_graph:
+        sys.exit(1 if lost_count else 2)
 
 
 def _print_changes(update: "Update") -> None:
