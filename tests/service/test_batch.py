@@ -241,10 +241,20 @@ def test_a_result_that_cannot_be_written_fails_alone(folder, run):
         assert (code, f"{counts} up to date, 2 failed" in said) == (1, True)
 
 
+def test_inputs_of_one_stem_each_get_a_result(folder, run):
+    for name in ("a.csv", "a.csv.gz", "b.csv", "c.csv"):
+        write(name, 0)
+    (folder / "other").mkdir()
+    (folder / "in/c.csv").rename(folder / "other/b.csv")
+    assert run("other/b.csv")[0] == 0
+    results = {str(path.relative_to(folder / "out")) for path in folder.glob("out/**/*.json")}
+    assert results == {"a.csv.json", "a.csv.gz.json", "in/b.csv.json", "other/b.csv.json"}
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("in/deeper/a.csv", "same result"),
+        ("in/A.csv", "same result"),
         ("--out in", "holds the input"),
         ("--format x", "no format"),
     ],

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from causalwire.cli.inputs import input_parameters, input_side_files, read_input
 from causalwire.cli.ledger import Ledger, digest_of
 from causalwire.cli.terminal import progress_display, say
 from causalwire.errors import InvalidInput
-from causalwire.notes import Progress, counted
+from causalwire.notes import Progress, counted, listing
 from causalwire.version import __version__
 
 _TABLES = {".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", ".h5ad"}
@@ -75,25 +76,42 @@ def batch(
 
 def _by_name(inputs: list[Path], out: Path, side_files: list[Path]) -> dict[str, Path]:
     """Each file under the name of its results: its path within a given folder, less its ending."""
-    files: dict[str, Path] = {}
-    taken: dict[str, Path] = {}
+    # Names are compared without case, as some file systems do.
+    namesakes: defaultdict[str, dict[Path, Path]] = defaultdict(dict)
     for given in inputs:
         for path in _tables_in(given, out, side_files) if given.is_dir() else [given]:
             within = path.relative_to(given) if given.is_dir() else Path(path.name)
-            name = str(_uncompressed(within).with_suffix(""))
-            # Some file systems ignore case.
+            namesakes[_stem(within).casefold()][path] = within
+    files: dict[str, Path] = {}
+    taken: dict[str, Path] = {}
+    for group in namesakes.values():
+        for path, name in zip(group, _told_apart(group), strict=True):
             if (other := taken.setdefault(name.casefold(), path)) != path:
-                remedy = "Rename one, or give a folder that holds both, whose layout is then kept"
-                if other.parent == path.parent:
-                    remedy = "Rename one, or list the files that are meant"
                 raise InvalidInput(
-                    f"{other} and {path} would have the same result, {name}. {remedy}.",
+                    f"{other} and {path} would have the same result, {name}. Rename one.",
                     "DUPLICATE_FILE",
                 )
             files[name] = path
     if not files:
         raise InvalidInput("The folders hold no data files.", "UNREADABLE_FILE")
     return files
+
+
+def _told_apart(within: dict[Path, Path]) -> list[str]:
+    """Files of one stem keep their endings, and if that is not enough their folders too."""
+    if len(within) == 1:
+        return list(map(_stem, within.values()))
+    names = list(map(str, within.values()))
+    if len(set(map(str.casefold, names))) < len(names):
+        paths = [_real(path.parent) / path.name for path in within]
+        shared = os.path.commonpath([path.parent for path in paths])
+        names = [str(path.relative_to(shared)) for path in paths]
+    say(f"Note: Several inputs share a name, so their results are named {listing(names)}.")
+    return names
+
+
+def _stem(path: Path) -> str:
+    return str(_uncompressed(path).with_suffix(""))
 
 
 def _tables_in(folder: Path, out: Path, side_files: list[Path]) -> Iterator[Path]:
