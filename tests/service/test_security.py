@@ -101,6 +101,7 @@ def test_a_wrong_certificate_gets_nowhere(secure, connect, wrong):
             with pytest.raises(cw.Unavailable, match="TLS"):
                 CALLS[name](client)
     assert secure.metric("calls_total") == calls
+    assert all(line.startswith("{") for line in secure.log.read_text().splitlines())
 
 
 def test_probes_need_no_credentials(secure):

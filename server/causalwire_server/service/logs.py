@@ -41,8 +41,11 @@ class _JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
         }
-        if record.name == _LOGGER.name:
-            entry |= {"event": record.msg, **vars(record).get("fields", {})}
+        if record.name == _LOGGER.name and "fields" in vars(record):
+            entry |= {"event": record.msg, **vars(record)["fields"]}
+        elif record.name == _LOGGER.name:
+            # Our own words for people, without any arguments.
+            entry |= {"event": "notice", "message": record.msg}
         else:
             place = f"{record.pathname}:{record.lineno}"
             entry |= {"event": "library_message", "logger": record.name, "place": place}
