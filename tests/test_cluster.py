@@ -192,6 +192,8 @@ def test_cancellation_stops_blocks_that_are_running(cluster, moved):
 def test_a_server_uses_the_cluster_and_frees_it_at_a_deadline(cluster, tmp_path):
     flags = "--cores", "1", "--scheduler", cluster.address
     with running_server(tmp_path, *flags) as server, cw.Client(server.address) as client:
+        # Dask is loaded before any call, as its thread shows.
+        assert all(worker.num_threads() >= 3 for worker in server.workers())
         before = keys_made(cluster, "blocks")
         call = chain(300, 10), cw.DBN()
         assert_same_graph(client.infer(*call, resamples=12), cw.infer(*call, resamples=12))

@@ -25,6 +25,8 @@ _NICENESS = 5
 def work(socket_descriptor: int, controls_descriptor: int, scheduler: str | None) -> None:
     os.nice(_NICENESS)
     threading.Thread(target=_exit_with_front, daemon=True).start()
+    with cluster_for_job(scheduler):
+        pass  # Loads Dask, which the first job would otherwise wait and be charged memory for.
     with (
         suppress(EOFError, ConnectionError),
         os.fdopen(socket_descriptor, "rb", CHUNK_BYTES) as incoming,
