@@ -120,6 +120,7 @@ class Client:
             async for sample in samples:
                 for each in watcher.windows(sample):
                     yield await run(watcher.update, each, remote.infer)
+            await run(remote.finish)
 
     async def describe(self, *, timeout: float | None = None) -> Description:
         """Ask a server for its version, engines and limits."""

@@ -168,3 +168,4 @@ def _drawn(items: Iterable[_Item], spread: Spread) -> Iterator[_Item]:
 def _updates(watcher: Watcher, remote: RemoteWindows, samples: Any) -> Iterator[Update]:
     with closing(remote):
         yield from watcher.updates(samples, remote.infer)
+        remote.finish()

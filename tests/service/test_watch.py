@@ -12,7 +12,7 @@ import causalwire as cw
 from causalwire.cli import main
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.windows import SlidingWindow
-from tests.service.harness import assert_same_graph, reason_of, running_servers
+from tests.service.harness import assert_same_graph, eventually, reason_of, running_servers
 
 
 def switching(steps=1000):
@@ -50,6 +50,14 @@ def test_each_graph_equals_infer_and_the_change_is_found(watch, every):
         assert_same_graph(each.graph, cw.infer(values[each.start : each.end], fdr=0.001))
     assert [pair for each in updates for pair in each.appeared] == [("x0", "x1"), ("x2", "x3")]
     assert [pair for each in updates for pair in each.vanished] == [("x0", "x1")]
+
+
+def test_a_watch_that_runs_to_its_end_counts_as_ok(server, watch):
+    eventually(lambda: server.metric("open_calls") == 0)
+    cancelled = server.metric("calls_total", rpc="Watch", code="CANCELLED")
+    assert watch(switching(200), window=200)
+    eventually(lambda: server.metric("open_calls") == 0)
+    assert server.metric("calls_total", rpc="Watch", code="CANCELLED") == cancelled
 
 
 def test_samples_may_come_in_any_form(watch):

@@ -35,7 +35,7 @@ class _Entry:
     number: str
     call: Call
     header: pb.Header
-    replay: Replay
+    replay: Replay  # For refusals of this dataset alone.
     answer: Answer = field(default_factory=Answer)
 
     @property

@@ -1,9 +1,12 @@
 """One Watch call after another: each window costs only its new rows, until a call is lost."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
+
+import grpc
 
 from causalwire.errors import Cancelled, DeadlineExceeded, Unavailable
 from causalwire.graph import Graph
@@ -15,6 +18,7 @@ from causalwire.watching import Watcher, Window
 from causalwire.windows import cut
 from causalwire.wire import requests
 
+_SECONDS_TO_FINISH = 1.0
 _TOO_LATE = "No graph for the window within the timeout."
 
 
@@ -45,6 +49,13 @@ class RemoteWindows:
         graph = answer.graph(self._plan.options)
         (job,) = window.call.jobs
         return replace(graph, datasets=(job.dataset,), requested=job.engine)
+
+    def finish(self) -> None:
+        """Let the call end as OK, which a server would otherwise count as CANCELLED."""
+        self._outbox.put(None)
+        if self._stream is not None:
+            with suppress(grpc.FutureTimeoutError, grpc.FutureCancelledError):
+                self._stream.exception(_SECONDS_TO_FINISH)
 
     def close(self) -> None:
         """Stop the work on the server. Any thread may call this."""
