@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, islice
+from itertools import count, cycle, islice
 
 import numpy as np
 import pandas as pd
@@ -154,12 +154,15 @@ def test_bare_callers(stub):
 
 
 def test_three_replicas_lose_nothing_when_one_is_killed_and_one_drained(tmp_path):
+    # Far more than are ever under way together, so a mix-up of two answers would still show.
+    distinct = list(map(dataset, range(251)))
+    expected = [cw.infer(each, ENGINE, all_pairs=True).columns for each in distinct]
     with (
         running_servers(tmp_path, 3, "--cores", "1") as (killed, drained, survivor),
         cw.Client([each.address for each in (killed, drained, survivor)]) as client,
     ):
         outcomes = []
-        for outcome in client.infer_many(map(dataset, range(2000)), ENGINE, all_pairs=True):
+        for outcome in client.infer_many(islice(cycle(distinct), 2000), ENGINE, all_pairs=True):
             outcomes.append(outcome)
             if len(outcomes) == 500:
                 assert all(each.metric("jobs_total") for each in (killed, drained, survivor))
@@ -170,7 +173,7 @@ def test_three_replicas_lose_nothing_when_one_is_killed_and_one_drained(tmp_path
     assert Counter(each.id for each in outcomes) == Counter(range(2000))
     for id, graph, error in outcomes:
         assert error is None
-        for name, column in cw.infer(dataset(id), ENGINE, all_pairs=True).columns.items():
+        for name, column in expected[id % len(distinct)].items():
             assert (graph.columns[name] == column).all()
 
 
@@ -249,6 +252,19 @@ def test_inputs_of_one_stem_each_get_a_result(folder, run):
     assert run("other/b.csv")[0] == 0
     results = {str(path.relative_to(folder / "out")) for path in folder.glob("out/**/*.json")}
     assert results == {"a.csv.json", "a.csv.gz.json", "in/b.csv.json", "other/b.csv.json"}
+
+
+def test_only_a_given_path_can_start_at_home(folder, run, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder / "home"))
+    write("~a.csv", 0)
+    (folder / "home").mkdir()
+    for seed in range(2):
+        write("../home/b.csv", seed)
+        assert f"{2 - seed} done" in run("~/b.csv --out=~/out")[1]
+    assert {path.name for path in folder.glob("home/out/*.json")} == {"~a.json", "b.json"}
+    monkeypatch.chdir("in")
+    with pytest.raises(SystemExit, match="0"):
+        main(["batch", ".", "--out=../out", "--lags=1"])
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,7 @@ def batch(
     """Infer a graph for each of many files. Run it again to do what is missing or has changed."""
     analysis = Analysis(flags)
     suffixes = [f".{each.lower().removeprefix('.')}" for each in format or ["json"]]
+    inputs, out = list(map(_expanded, inputs)), _expanded(out)
     files = _by_name(inputs, out, [*analysis.side_files, *input_side_files(flags)])
     reading = {each.name: flags[each.name] for each in input_parameters()}
     side_digests = list(map(digest_of, input_side_files(flags)))
@@ -72,6 +74,14 @@ def batch(
     )
     if exit_code:
         sys.exit(exit_code)
+
+
+def _expanded(path: Path) -> Path:
+    """Readers and writers expand a leading `~`, and the ledger must look where they do."""
+    with suppress(RuntimeError):
+        path = path.expanduser()
+    # Below any other folder, no file's own name can be taken for a home.
+    return path.absolute() if not path.parts or path.parts[0].startswith("~") else path
 
 
 def _by_name(inputs: list[Path], out: Path, side_files: list[Path]) -> dict[str, Path]:
