@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 import causalwire as cw
+from causalwire.cli import main
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.windows import SlidingWindow
-from tests.service.harness import assert_same_graph, reason_of, running_servers
+from tests.service.harness import assert_same_graph, eventually, reason_of, running_servers
 
 
 def switching(steps=1000):
@@ -49,6 +50,14 @@ def test_each_graph_equals_infer_and_the_change_is_found(watch, every):
         assert_same_graph(each.graph, cw.infer(values[each.start : each.end], fdr=0.001))
     assert [pair for each in updates for pair in each.appeared] == [("x0", "x1"), ("x2", "x3")]
     assert [pair for each in updates for pair in each.vanished] == [("x0", "x1")]
+
+
+def test_a_watch_that_runs_to_its_end_counts_as_ok(server, watch):
+    eventually(lambda: server.metric("open_calls") == 0)
+    cancelled = server.metric("calls_total", rpc="Watch", code="CANCELLED")
+    assert watch(switching(200), window=200)
+    eventually(lambda: server.metric("open_calls") == 0)
+    assert server.metric("calls_total", rpc="Watch", code="CANCELLED") == cancelled
 
 
 def test_samples_may_come_in_any_form(watch):
@@ -150,3 +159,19 @@ def test_the_command_answers_while_its_input_is_open(server_address, tmp_path):
         ["750", "appeared", "c", "d"],
     ]
     assert cw.Graph.load(tmp_path / "latest.json").edges["source"].tolist() == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "code"),
+    [
+        (np.ones((100, 3)), [], 2),
+        (switching(100), ["--engine=dbn", "--resamples=10000", "--timeout=0.1"], 1),
+    ],
+)
+def test_the_command_fails_if_it_could_not_do_its_work(
+    server_address, tmp_path, values, flags, code
+):
+    pd.DataFrame(values).add_prefix("x").to_csv(file := tmp_path / "in.csv", index=False)
+    with pytest.raises(SystemExit) as raised:
+        main(["watch", str(file), "--window=100", "--server", server_address, *flags])
+    assert raised.value.code == code
