@@ -8,6 +8,8 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,29 +18,47 @@ import pandas as pd
 from benchmarks.measure import duration, row, table
 from causalwire import read
 
-# The numbers in a row, how they are written, and whether a row is a gene.
+FOUR_DECIMALS = "{:.4f}".format
+
+
+def genes_as_columns(width, draw):
+    yield ",".join(["Time", *(f"g{column}" for column in range(width))]) + "\n"
+    for step in count():
+        yield f"{step},{','.join(draw(width))}\n"
+
+
+def genes_as_rows(width, draw):
+    yield ",".join(["gene", *(f"rep{i // 50}_{i % 50}h" for i in range(width))]) + "\n"
+    for gene in count():
+        yield f"g{gene},{','.join(draw(width))}\n"
+
+
+def long(width, draw):
+    yield "Replicate,Time,gene,value\n"
+    for sample in count():
+        occasion = f"rep{sample // 50},{sample % 50}"
+        yield "".join(f"{occasion},g{gene},{cell}\n" for gene, cell in enumerate(draw(width)))
+
+
+# The layout, how many numbers it writes at a time, and how they are spelled.
 SHAPES = {
-    "5 genes as columns, 4 decimals": (5, "{:.4f}".format, False),
-    "100 genes as columns, every digit": (100, repr, False),
-    "100 genes as columns, 4 decimals": (100, "{:.4f}".format, False),
-    "20,000 genes as columns, 4 decimals": (20_000, "{:.4f}".format, False),
-    "Genes as rows, 1,000 samples, 4 decimals": (1000, "{:.4f}".format, True),
+    "5 genes as columns, 4 decimals": (genes_as_columns, 5, FOUR_DECIMALS),
+    "100 genes as columns, every digit": (genes_as_columns, 100, repr),
+    "100 genes as columns, 4 decimals": (genes_as_columns, 100, FOUR_DECIMALS),
+    "20,000 genes as columns, 4 decimals": (genes_as_columns, 20_000, FOUR_DECIMALS),
+    "Genes as rows, 1,000 samples, 4 decimals": (genes_as_rows, 1000, FOUR_DECIMALS),
+    "Long, 100 genes, 4 decimals": (long, 100, FOUR_DECIMALS),
+    "Long, 20,000 genes, 4 decimals": (long, 20_000, FOUR_DECIMALS),
 }
 
 
-def write_table(path, megabytes, width, spell, genes_as_rows):
+def write_table(path, megabytes, layout, width, spell):
     random = np.random.default_rng(0)
     cells = np.array(list(map(spell, random.normal(size=100_000).tolist())), object)
-    if genes_as_rows:
-        header = ["gene", *(f"rep{column // 50}_{column % 50}h" for column in range(width))]
-    else:
-        header = ["Time", *(f"g{column}" for column in range(width))]
+    parts, size = layout(width, partial(random.choice, cells)), 0
     with path.open("w") as file:
-        size, number = file.write(",".join(header) + "\n"), 0
         while size < megabytes * 1e6:
-            label = f"g{number}" if genes_as_rows else number
-            size += file.write(f"{label},{','.join(random.choice(cells, width))}\n")
-            number += 1
+            size += file.write(next(parts))
 
 
 def _resident_bytes(field):

@@ -1,5 +1,6 @@
 """Variables as columns, as rows and long, in every kind of file."""
 
+import tracemalloc
 import zipfile
 from datetime import datetime
 
@@ -283,3 +284,21 @@ def test_reference_files_with_genes_as_rows(path, summary):
     assert str(data).startswith(summary)
     table = pd.read_csv(reference_data(path), sep="\t", index_col=0, float_precision="round_trip")
     assert_array_equal(data.values.T, table.iloc[:, -len(data.values) :])
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_a_long_table_of_many_blocks_is_read_exactly_and_leanly(write, monkeypatch, style):
+    monkeypatch.setattr("causalwire.readers.delimited._BLOCK_CHARACTERS", 2**16)
+    values = np.random.default_rng(0).normal(size=(600, 300)).round(4)
+    times = np.arange(300) / 2
+    wide = pd.DataFrame(values).add_prefix("g").assign(Time=[*times, *times])
+    wide["Replicate"] = np.repeat([1, 2], 300)
+    path = write(wide.melt(["Replicate", "Time"], var_name="gene").to_csv(index=False, **style))
+    cw.read(path)
+    tracemalloc.start()
+    data = cw.read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(data.values, values)
+    assert (data.series_labels, data.times.tolist()) == (("1", "2"), [*times, *times])
+    assert peak < 7 * values.nbytes

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,52 @@ _SUMMARY_LABEL = re.compile(r"\W*((grand )?totals?|sum|mean|average)\W*", re.IGN
 Texts = tuple[NDArray[Any], list[str]]
 
 
+class _CodedColumn:
+    """A column from the row `start` on, as a small code for each row. A cell is kept only once."""
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self._code_of: dict[str, int] = defaultdict(count().__next__)
+        self._blocks: list[NDArray[Any]] = []
+
+    def add(self, codes: NDArray[Any], cells: list[str]) -> None:
+        shared = np.fromiter(map(self._code_of.__getitem__, cells), np.intp, len(cells))
+        self._blocks.append(shared.astype(np.min_scalar_type(-len(self._code_of)))[codes])
+
+    def finish(self, may_be_numbers: bool) -> "pd.Categorical[Any]":
+        cells = list(self._code_of)
+        numbers = _as_floats(cells) if may_be_numbers else None
+        # 1 and 1.0 are one number, and an empty cell is missing.
+        merged, distinct = pd.factorize(
+            np.array([cell or None for cell in cells], object)
+            if numbers is None
+            else np.array(numbers)
+        )
+        codes = merged.astype(np.min_scalar_type(-len(cells)))[np.concatenate(self._blocks)]
+        return pd.Categorical.from_codes(codes, pd.Index(distinct, distinct.dtype))
+
+
 class Body:
     """Numbers are appended to one buffer, and the few columns of text are kept beside it.
 
     `breaks` indexes the rows that follow a blank row. `unit` is what a row of the file is called.
+    `repetitive` columns are kept like text, which is smaller, though they may hold numbers.
     """
 
-    def __init__(self, header: list[str], decimals: Decimals, unit: str) -> None:
+    def __init__(
+        self, header: list[str], decimals: Decimals, unit: str, repetitive: Iterable[int] = ()
+    ) -> None:
         self.header = header
         self.decimals = decimals
         self.breaks: list[int] = []
         self.row_count = 0
         # Names stay text, even 007.
-        self.text_columns = set(NAMES.columns(header))
+        self.text_columns = {*NAMES.columns(header), *repetitive}
+        self._may_be_numbers = self.text_columns - set(NAMES.columns(header))
         self._unit = unit
         self._numbers = bytearray()
-        self._texts: dict[int, list[tuple[int, Texts]]] = defaultdict(list)
+        self._buffered: list[int] = []
+        self._texts: dict[int, _CodedColumn] = {}
         # The rows from which on the lines run in step again, and their lines.
         self._run_rows: list[int] = []
         self._run_lines: list[int] = []
@@ -106,20 +137,31 @@ class Body:
                 numbers[:, column] = np.take(parsed, codes)
             else:
                 self.text_columns.add(column)
-                self._texts[column].append((start, (codes.astype(np.int32), cells)))
-        self._numbers += numbers.reshape(-1).view(np.uint8).data
+                self._texts.setdefault(column, _CodedColumn(start)).add(codes, cells)
+            if column in self._may_be_numbers:
+                self.decimals.look_for_point(texts[column][1])
+        if not start:
+            self._buffered = [i for i in range(len(self.header)) if i not in self.text_columns]
+        self._numbers += numbers.take(self._buffered, axis=1).reshape(-1).view(np.uint8).data
 
     def finish(self) -> pd.DataFrame:
-        """Hand over the rows as a frame that shares the buffer."""
+        """Hand over the rows as a frame that shares the buffer. Text is in pandas categoricals."""
         self.decimals.check()
         self.breaks = sorted(set(self.breaks) - {0, self.row_count})
-        numbers = np.frombuffer(self._numbers).reshape(self.row_count, len(self.header))
+        numbers = np.frombuffer(self._numbers).reshape(self.row_count, len(self._buffered))
         self._numbers = bytearray()
         if self._texts:
-            columns: dict[int, NDArray[Any]] = dict(enumerate(numbers.T))
-            for column in list(self._texts):
-                columns[column] = _joined(numbers[:, column], self._texts.pop(column))
-            frame = pd.DataFrame(columns, copy=False)
+            columns: dict[int, Any] = dict(zip(self._buffered, numbers.T, strict=True))
+            while self._texts:
+                column, coded = self._texts.popitem()
+                cells = coded.finish(column in self._may_be_numbers)
+                # The blocks above a column's first word were parsed as numbers, and stay so.
+                columns[column] = (
+                    np.concatenate([columns[column][: coded.start], cells.astype(object)])
+                    if coded.start
+                    else cells
+                )
+            frame = pd.DataFrame(dict(sorted(columns.items())), copy=False)
         else:
             frame = pd.DataFrame(numbers, copy=False)
         frame.columns = pd.Index(self.header)
@@ -142,13 +184,3 @@ def _as_floats(cells: Sequence[str]) -> list[float] | None:
         return [np.nan if cell in MISSING else float(cell) for cell in cells]
     except ValueError:
         return None
-
-
-def _joined(numbers: NDArray[np.float64], blocks: list[tuple[int, Texts]]) -> NDArray[np.object_]:
-    """A column of text. The blocks above its first word were parsed as numbers, and stay so."""
-    column = np.empty(len(numbers), object)
-    column[: blocks[0][0]] = numbers[: blocks[0][0]]
-    for start, (codes, cells) in blocks:
-        distinct = np.array([cell or None for cell in cells], object)
-        column[start : start + len(codes)] = distinct[codes]
-    return column

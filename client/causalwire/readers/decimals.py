@@ -43,11 +43,16 @@ class Decimals:
         ):
             return cells
         self._first_comma = self._first_comma or f"{cells[commas[0]]!r} ({place(commas[0])})"
-        self.saw_point |= any("." in cell and as_number(cell) is not None for cell in cells)
+        self.look_for_point(cells)
         for i in commas:
             self._comma_is_decimal |= not _COULD_GROUP.fullmatch(cells[i])
             cells[i] = cells[i].replace(",", ".")
         return cells
+
+    def look_for_point(self, cells: list[str]) -> None:
+        self.saw_point = self.saw_point or any(
+            "." in cell and as_number(cell) is not None for cell in cells
+        )
 
     @staticmethod
     def _as_told(cell: str, mark: DecimalMark) -> str:

@@ -13,6 +13,7 @@ from causalwire.readers.decimals import Decimals
 from causalwire.readers.header import split_header
 from causalwire.readers.text import FilePath, find_delimiter, open_text, opening_lines, records
 from causalwire.tables.cells import MISSING
+from causalwire.tables.long import repetitive_columns
 from causalwire.tables.reading import Reading
 
 _OPENING_LINES = 12
@@ -29,7 +30,8 @@ def read_delimited(path: FilePath, reading: Reading) -> tuple[Body, list[Note]]:
         delimiter = find_delimiter(opening)
         unread = iter(opening)
         header, first, notes = split_header(records(chain(unread, file), delimiter))
-        body = Body(header, Decimals(reading.decimal, delimiter == ";"), "line")
+        decimals = Decimals(reading.decimal, delimiter == ";")
+        body = Body(header, decimals, "line", repetitive_columns(header, reading))
         size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * len(header))
         # The opening lines show which columns hold text, which Arrow must be told.
         lines = [*(f"{part}\n" for part in first.text.removesuffix("\n").split("\n")), *unread]
@@ -89,12 +91,12 @@ def _add_with_arrow(body: Body, lines: list[str], delimiter: str, line: int) -> 
         else:
             numbers[position] = column.to_numpy(zero_copy_only=False)
     is_blank = np.isnan(numbers).all(axis=0)
-    for codes, cells in texts.values():
+    for codes, cells in texts.values() if is_blank.any() else ():
         is_blank &= np.array([not cell.strip() for cell in cells])[codes]
     if is_blank.any():
         return False
     if body.decimals.mark == "." and not body.decimals.saw_point:
         body.decimals.saw_point = bool((np.floor(numbers) < numbers).any())
     blanks = np.cumsum(filled)[~filled].tolist()
-    body.add_block(np.ascontiguousarray(numbers.T), texts, line + np.flatnonzero(filled), blanks)
+    body.add_block(numbers.T, texts, line + np.flatnonzero(filled), blanks)
     return True

@@ -20,8 +20,10 @@ from causalwire.readers.delimited import read_delimited
 from causalwire.readers.excel import is_workbook, read_tab
 from causalwire.readers.header import check_header, split_header
 from causalwire.readers.text import FilePath, unreadable
+from causalwire.tables.cells import decoded
 from causalwire.tables.containers import from_container
 from causalwire.tables.layouts import arrange
+from causalwire.tables.long import is_long
 from causalwire.tables.reading import Reading
 
 _SAMPLES_TAB = re.compile(r"sample|meta|design|pheno|coldata", re.IGNORECASE)
@@ -35,6 +37,11 @@ def read_table(path: FilePath, tab: str | None, reading: Reading) -> Table:
     reading.refuse("layer", why="only an .h5ad file has layers")
     body, notes = _read_cells(path, tab, reading)
     frame = body.finish()
+    # A long table repeats its names and times in every row, so they stay coded.
+    if is_long(frame, reading):
+        reading = replace(reading, layout=reading.layout or "long")
+    if reading.layout != "long":
+        frame = decoded(frame)
     table = arrange(frame, reading, body.place)
     table = replace(table, notes=[*notes, *table.notes])
     if any(note.code == "LAYOUT" for note in table.notes):
@@ -47,7 +54,7 @@ def read_table(path: FilePath, tab: str | None, reading: Reading) -> Table:
 def read_sample_sheet(path: FilePath, reading: Reading) -> pd.DataFrame:
     typed = _read_typed(path)
     if typed is None:
-        return _read_cells(path, None, reading, _SAMPLES_TAB)[0].finish()
+        return decoded(_read_cells(path, None, reading, _SAMPLES_TAB)[0].finish())
     sheet: pd.DataFrame = typed if isinstance(typed, pd.DataFrame) else typed.obs
     return sheet
 

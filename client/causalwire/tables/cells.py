@@ -110,6 +110,15 @@ def gather(
     return values
 
 
+def decoded(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its pandas categoricals as plain columns, whose cells are yet to be judged."""
+    frame = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame.isetitem(position, np.asarray(frame.iloc[:, position]))
+    return frame
+
+
 def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)

@@ -12,6 +12,7 @@ from causalwire.notes import Note, listing
 from causalwire.tables.axes import NAMES, SAMPLE, TIME, VALUES, axis_columns, headings_of
 from causalwire.tables.cells import (
     column_texts,
+    decoded,
     note_missing_spellings,
     read_cells,
     variable_names,
@@ -22,13 +23,25 @@ from causalwire.tables.samples import Samples, identify_samples, left_out
 
 _MOST_COLUMNS = 30
 
+# A number for each row, in the smallest type that holds them, since the rows run to millions.
+Codes = NDArray[np.integer[Any]]
+
+
+def repetitive_columns(headings: list[str], reading: Reading) -> list[int]:
+    """The columns whose few cells fill many rows, if the headings are those of a long table."""
+    is_likely = reading.layout == "long" or any(
+        NAMES.is_meant(each, reading.names) or VALUES.is_meant(each, reading.values)
+        for each in headings
+    )
+    return _split(headings, reading)[0] if is_likely and len(headings) <= _MOST_COLUMNS else []
+
 
 def is_long(frame: pd.DataFrame, reading: Reading) -> bool:
     """Whether a column of names repeats, and accounts for the repeats among the occasions."""
     if frame.shape[1] > _MOST_COLUMNS:
         return False
     headings = headings_of(frame)
-    keys, others = _split(frame, reading)
+    keys, others = _split(headings, reading)
     if not any(_may_be_time(headings[i], reading) or SAMPLE.has_name(headings[i]) for i in keys):
         return False
     texts = _name_candidates(frame, others, reading)
@@ -39,20 +52,17 @@ def is_long(frame: pd.DataFrame, reading: Reading) -> bool:
         or any(VALUES.has_name(headings[i]) for i in others)
     ):
         return False
-    names = pd.factorize(frame.iloc[:, texts[0]])[0]
-    occasions = _number_rows(frame, keys)
+    names, labels = _number_cells(frame.iloc[:, texts[0]])
+    occasions, occasion_count = _number_rows(frame, keys)
     # A column of categories beside a time has one name at each occasion, and a long table several.
-    pairs = len(pd.unique(occasions * (names.max() + 2) + names))
+    pairs = _count_pairs(occasions, names, (occasion_count, len(labels)))
     is_named = NAMES.is_meant(headings[texts[0]], reading.names)
-    return bool(
-        pairs >= 1.5 * max(occasions.max() + 1, names.max() + 1)
-        and (is_named or pairs == len(frame))
-    )
+    return pairs >= 1.5 * max(occasion_count, len(labels)) and (is_named or pairs == len(frame))
 
 
 def from_long(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
     headings = headings_of(frame)
-    keys, others = _split(frame, reading)
+    keys, others = _split(headings, reading)
     names_at, values_at = _find_names_and_values(frame, others, reading)
     if not keys:
         raise InvalidInput(
@@ -62,31 +72,35 @@ def from_long(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
         )
     named = next((i for i in keys if SAMPLE.has_name(headings[i])), None)
     is_timed = any(_may_be_time(headings[i], reading) for i in keys)
-    occasions = _number_rows(frame, keys)
-    firsts = _first_rows(occasions)
+    occasions, occasion_count = _number_rows(frame, keys)
+    # They are numbered in order of appearance, so each starts where the running maximum meets it.
+    firsts = np.maximum.accumulate(occasions).searchsorted(
+        np.arange(occasion_count, dtype=occasions.dtype)
+    )
+    about = decoded(frame.take(firsts))
     if named is not None and (reading.samples is not None or not is_timed):
-        sample_names = column_texts(frame.iloc[firsts, named])
+        sample_names = column_texts(about.iloc[:, named])
         samples = identify_samples(sample_names, reading)
         notes = left_out(sample_names, samples.kept)
     else:
         reading.refuse("samples", "pattern", why="no column holds the names of samples")
-        axes = read_axes(frame.iloc[firsts, keys], reading, lambda row: place(int(firsts[row])))
+        axes = read_axes(about.iloc[:, keys], reading, lambda row: place(int(firsts[row])))
         samples, notes = Samples(list(range(len(firsts))), axes), []
 
     codes, labels = _number_cells(frame.iloc[:, names_at])
     variables, name_notes = variable_names(
-        column_texts(labels), lambda code: place(int((codes == code).argmax()))
+        labels, lambda code: place(int((codes == code).argmax()))
     )
     name_notes += note_lookalikes(variables)
-    column = frame.iloc[:, values_at].rename(headings[values_at])
+    column = frame.iloc[:, values_at]
     if column.dtype.kind in "biuf":
         numbers = column.to_numpy(np.float64, na_value=np.nan)
     else:
-        cells = read_cells(column, place)
+        cells = read_cells(column.astype(object).rename(headings[values_at]), place)
         if cells.categories is not None:
             raise InvalidInput(
-                f"Column {column.name!r} holds text. Name the column of numbers with the values "
-                "option (--values).",
+                f"Column {headings[values_at]!r} holds text. Name the column of numbers with the "
+                "values option (--values).",
                 "NOT_A_NUMBER",
             )
         numbers = cells.values
@@ -103,16 +117,17 @@ def from_long(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
     notes = [Note("LAYOUT", text), *name_notes, *notes]
     if unused := [headings[i] for i in others if i not in (names_at, values_at)]:
         notes.append(Note("COLUMN_IGNORED", f"Left out {listing(unused)}, as annotation."))
-    return samples.axes.applied_to(Table(values[samples.kept], variables, notes=notes))
+    if len(samples.kept) < len(values):
+        values = values[samples.kept]
+    return samples.axes.applied_to(Table(values, variables, notes=notes))
 
 
 def _may_be_time(heading: str, reading: Reading) -> bool:
     return TIME.is_meant(heading, reading.time) or bool(TIME.doubtful.fullmatch(heading))
 
 
-def _split(frame: pd.DataFrame, reading: Reading) -> tuple[list[int], list[int]]:
+def _split(headings: list[str], reading: Reading) -> tuple[list[int], list[int]]:
     """The columns that say when and in which series a row was measured, and the others."""
-    headings = headings_of(frame)
     keys = [
         i
         for i in sorted({*axis_columns(headings, reading), *SAMPLE.columns(headings)})
@@ -153,46 +168,62 @@ def _find_names_and_values(
     return names[0], values_at
 
 
-def _number_cells(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], "pd.Series[Any]"]:
+def _number_cells(column: "pd.Series[Any]") -> tuple[Codes, list[str]]:
     """Each row's index into the distinct cells, among which stray spaces do not count."""
     codes, cells = pd.factorize(column, use_na_sentinel=False)
-    if column.dtype.kind != "O":
-        return codes, pd.Series(cells)
     spellings, texts = pd.factorize(np.array(column_texts(pd.Series(cells)), object))
-    return spellings[codes], pd.Series(texts)
+    return spellings.astype(np.min_scalar_type(len(texts)))[codes], texts.tolist()
 
 
-def _number_rows(frame: pd.DataFrame, columns: list[int]) -> NDArray[np.intp]:
-    """Number the distinct combinations of these columns' cells, in order of appearance."""
-    numbers = np.zeros(len(frame), np.intp)
-    for position in columns:
-        codes, distinct = _number_cells(frame.iloc[:, position])
-        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
-    return numbers
+def _number_rows(frame: pd.DataFrame, columns: list[int]) -> tuple[Codes, int]:
+    """Number the combinations of these columns' cells in order of appearance, and count them."""
+    numbers = _number_cells(frame.iloc[:, columns[0]])[0]
+    for position in columns[1:]:
+        codes, cells = _number_cells(frame.iloc[:, position])
+        numbers = pd.factorize(_paired(numbers, codes, len(cells)))[0]
+        numbers = numbers.astype(np.min_scalar_type(numbers.max()))
+    return numbers, int(numbers.max()) + 1
 
 
-def _first_rows(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+def _paired(rows: Codes, columns: Codes, width: int) -> Codes:
+    """Each pair's place in a grid of that width."""
+    places = rows.astype(np.min_scalar_type((int(rows.max()) + 1) * width))
+    places *= width
+    places += columns
+    return places
+
+
+def _is_sparse(shape: tuple[int, int], row_count: int) -> bool:
+    return shape[0] * shape[1] > 100 * row_count + 10**6
+
+
+def _count_pairs(occasions: Codes, names: Codes, shape: tuple[int, int]) -> int:
+    """How many distinct pairs there are. Ticking them off in a grid is far leaner than hashing."""
+    if _is_sparse(shape, len(names)):
+        return len(pd.unique(_paired(occasions, names, shape[1])))
+    is_given = np.zeros(shape, np.bool_)
+    is_given[occasions, names] = True
+    return int(np.count_nonzero(is_given))
 
 
 def _spread(
     numbers: NDArray[np.float64],
-    occasions: NDArray[np.intp],
-    codes: NDArray[np.intp],
+    occasions: Codes,
+    codes: Codes,
     variables: list[str],
     reading: Reading,
     place: Place,
 ) -> NDArray[np.float64]:
     """Lay the values out as occasions x variables. What no row gives is missing."""
-    cells = occasions * len(variables) + codes
-    shape = (occasions.max() + 1, len(variables))
-    if shape[0] * shape[1] > 100 * len(numbers) + 10**6:
+    shape = (int(occasions.max()) + 1, len(variables))
+    if _is_sparse(shape, len(numbers)):
         raise InvalidInput(
             "Hardly any variables share a time and a series. Check which columns those are, with "
             "--time, --series and --names.",
             "INVALID_DATA",
         )
-    if np.bincount(cells).max() > 1:
+    if _count_pairs(occasions, codes, shape) < len(numbers):
+        cells = _paired(occasions, codes, len(variables))
         if reading.repeats is None:
             row = int(pd.Index(cells).duplicated().argmax())
             raise InvalidInput(
@@ -203,7 +234,8 @@ def _spread(
                 "REPEATED_TIME",
             )
         means = pd.Series(numbers).groupby(cells).mean()
-        cells, numbers = means.index.to_numpy(), np.asarray(means, np.float64)
+        occasions, codes = np.divmod(means.index.to_numpy(), len(variables))
+        numbers = np.asarray(means, np.float64)
     values = np.full(shape, np.nan)
-    values.ravel()[cells] = numbers
+    values[occasions, codes] = numbers
     return values
