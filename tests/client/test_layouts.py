@@ -302,3 +302,24 @@ def test_a_long_table_of_many_blocks_is_read_exactly_and_leanly(write, monkeypat
     assert_array_equal(data.values, values)
     assert (data.series_labels, data.times.tolist()) == (("1", "2"), [*times, *times])
     assert peak < 7 * values.nbytes
+
+
+@pytest.mark.parametrize("column", ["variable", "name"])
+def test_a_melted_table_of_genes_as_rows(write, column):
+    long = as_rows(STAMPS).melt(["gene", "Length", "Chr"], var_name=column)
+    assert_is_the_table(cw.read(write(long.to_csv(index=False))))
+
+
+@pytest.mark.parametrize("time", ["Time", "hpi", "t"])
+@pytest.mark.parametrize("names", ["Protein", "Target Name"])
+def test_a_long_table_of_means_and_their_spread(write, time, names):
+    long = WIDE.melt(["Series", "Time"], var_name=names, value_name="Mean").assign(SD=0.5)
+    assert_is_the_table(cw.read(write(long.rename(columns={"Time": time}).to_csv(index=False))))
+
+
+def test_a_statistic_beside_a_time_is_no_second_time():
+    assert_is_the_table(cw.Dataset(LAYOUTS["long"].assign(t=np.arange(24.0)), values="Level"))
+
+
+def test_a_length_is_no_sample(write):
+    assert read_headings(write, "geneLength,GSM1,GSM2").values[:, 0].tolist() == [1, 2]

@@ -181,3 +181,44 @@ def test_an_option_of_the_wrong_type_is_refused(value):
         cw.infer(AB, all_pairs=value)
     with pytest.raises(cw.InvalidInput, match="method must be one of"):
         cw.Granger(method=value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["hpi", "ZT", "t", "min", "Time after infection (h)", "Hours post infection", "Elapsed time"],
+)
+def test_a_doubtful_name_is_the_time_only_if_its_values_fit(name):
+    assert cw.Dataset({name: [0, 2, 4, 8], **AB}).times.tolist() == [0, 2, 4, 8]
+    assert cw.Dataset({name: [4, 0, 9, 2], **AB}).variables == (name, "a", "b")
+
+
+def test_days_are_the_time_in_any_order_of_rows():
+    assert cw.Dataset({"Day": [4, 0, 6, 2], **AB}).values[:, 0].tolist() == [2, 3, 1, 4]
+    data = cw.Dataset({"Day": [0, 0, 1, 1, 7, 7], "Rep": [1, 2] * 3, "a": range(6), "b": 0})
+    assert data.times.tolist() == [0, 1, 7] * 2
+    assert data.values[:, 0].tolist() == [0, 2, 4, 1, 3, 5]
+
+
+@pytest.mark.parametrize("name", ["Mouse", "Genotype", "Sample", "ID", "Biological replicate"])
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3], [0, 2, 1, 3]])
+def test_a_column_that_accounts_for_repeated_times_is_the_series(name, rows):
+    data = cw.Dataset(pd.DataFrame({name: [7, 7, 9, 9], "Time": [0, 1] * 2, **AB}).iloc[rows])
+    assert (data.variables, data.series_labels) == (("a", "b"), ("7", "9"))
+    assert data.values[:, 0].tolist() == AB["a"]
+
+
+def test_a_treatment_that_changes_within_a_series_is_a_variable():
+    data = cw.Dataset({"Treatment": [0, 1, 1, 0], "Time": [0, 1] * 2, **AB})
+    assert data.values[:, 0].tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["Notes", ""])
+def test_remarks_are_no_variable(name):
+    assert cw.Dataset({**AB, name: [None, "bubble", None, None]}).variables == ("a", "b")
+
+
+def test_a_word_in_most_rows_does_not_turn_measurements_into_levels():
+    with pytest.raises(cw.InvalidInput, match="row 2 has 'Undetermined'"):
+        cw.Dataset({"Cq": [30.5, *["Undetermined"] * 3], **AB})
+    doses = cw.Dataset({"dose": ["0.5", "control"] * 2, **AB}).categories["dose"]
+    assert doses.levels == ("0.5", "control")

@@ -14,6 +14,8 @@ from causalwire.tables.times import UNIT
 
 _NOTHING = re.compile(r"(?!)")
 _MOST_INSPECTED = 2000
+# These are also statistics, and in capitals a gene and the heart rate.
+_TERSE_TIME = re.compile(r"(?-i:t|h|hrs?|mins?|secs?)")
 _ID_HEADING = re.compile(r"|id|Unnamed: 0|row[ _.]?names?", re.IGNORECASE)
 
 
@@ -75,21 +77,32 @@ TIME = Axis(
         rf"(\s*[(\[].*[)\]]|[ _./]+(in )?{UNIT}\.?)?",
         re.IGNORECASE,
     ),
-    re.compile(r"(second|minute|hour|day|week|month|year)s?", re.IGNORECASE),
+    re.compile(
+        rf"({_TERSE_TIME.pattern}|[hd]p[ift]|zt|time{UNIT}"
+        r"|(elapsed|sampling|sample|collection|harvest|incubation)[ _.-]?time|elapsed"
+        r"|(second|minute|hour|day|week|month|year)s?"
+        rf"|(time|{UNIT})[ _.-](after|post|since)(?![a-z]).*)"
+        rf"(\s*[(\[]{UNIT}[)\]])?",
+        re.IGNORECASE,
+    ),
 )
 SERIES = Axis(
     "series",
-    re.compile(r"(series|replicate|trajectory)([ _.-]?(id|no|number))?", re.IGNORECASE),
+    re.compile(r"(series|replicates?|trajectory)([ _.-]?(id|no|number))?", re.IGNORECASE),
     # rep and run are also genes.
-    re.compile(r"(rep|run|trial|subject|patient|experiment|condition)([ _.-]?id)?", re.IGNORECASE),
+    re.compile(
+        r"(((bio|tech)[a-z]*[ _.-]?)?rep|(bio|tech)[a-z]*[ _.-]?replicate"
+        r"|run|trial|subject|patient|experiment|condition)([ _.-]?id)?",
+        re.IGNORECASE,
+    ),
 )
 
 
 PSEUDOTIME = re.compile(r".*pseudo[ _.-]?time.*|latent_time", re.IGNORECASE)
-# Beside a replicate's number, or in a sample sheet, these tell series apart as well.
+# These tell series apart as well, though a treatment may also be a variable.
 GROUP = re.compile(
     r"(condition|genotype|treatment|strain|group|donor|batch|tissue|(cell[ _.-]?)?line"
-    r"|animal|mouse|individual|bio[ _.-]?rep|well)([ _.-]?id)?",
+    r"|animal|mouse|individual|well)([ _.-]?id)?",
     re.IGNORECASE,
 )
 BRANCH = re.compile(r"(lineage|branch)([ _.-]?id)?", re.IGNORECASE)
@@ -105,6 +118,11 @@ NAMES = Axis(
 VALUES = Axis(
     "values",
     re.compile(r"values?|expr(ession)?|counts?|tpm|[fr]pkm|cpm|abundance|intensity", re.IGNORECASE),
+)
+# In capitals, SD is also a medium and a day length.
+STATISTIC = re.compile(
+    r"(.*[ _.])?(p[ _.-]?val(ue)?|padj|q[ _.-]?val(ue)?|fdr|(?-i:sd|se)|sem|stdev|std)([ _.].*)?",
+    re.IGNORECASE,
 )
 SAMPLE = Axis(
     "sample",
@@ -124,12 +142,16 @@ def axis_columns(headings: Sequence[str], reading: Reading) -> list[int]:
     except InvalidInput:
         # It may be a sample sheet's. If not, it is refused where the series is read.
         asked = []
+    timed = [i for i, heading in enumerate(headings) if TIME.is_meant(heading, reading.time)]
     return [
         i
         for i, heading in enumerate(headings)
         if i in asked
-        or TIME.is_meant(heading, reading.time)
-        or any(pattern.fullmatch(heading) for pattern in suggestive)
+        or i in timed
+        or (
+            any(pattern.fullmatch(heading) for pattern in suggestive)
+            and not (timed and _TERSE_TIME.fullmatch(heading))
+        )
     ]
 
 

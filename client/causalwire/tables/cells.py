@@ -158,8 +158,13 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
         dressed = []
     numeric = [code for code, number in enumerate(numbers) if number is not None] + dressed
     true_words = sorted(set(strays) - set(dressed))
-    if len(numeric) > 2 * len(true_words) or (
-        numeric and np.isin(codes, numeric).sum() > np.isin(codes, true_words).sum()
+    numeric_rows = np.isin(codes, numeric).sum() if numeric else 0
+    # Measured fractions hardly repeat, unlike levels, however often a word stands in for them.
+    are_measured = 2 * len(numeric) > numeric_rows and any(each and each % 1 for each in numbers)
+    if (
+        len(numeric) > 2 * len(true_words)
+        or (are_measured and len(numeric) >= len(true_words))
+        or (numeric and numeric_rows > np.isin(codes, true_words).sum())
     ):
         row = int(np.isin(codes, strays).argmax())
         raise InvalidInput(

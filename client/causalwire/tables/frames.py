@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causalwire.dataset import Categories, Table, check_finite
+from causalwire.dataset import Categories, Table, check_finite, series_from_restarts
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
 from causalwire.tables.axes import BRANCH, GROUP, PSEUDOTIME, SERIES, TIME, headings_of
@@ -32,6 +32,9 @@ _ROW_NUMBER_NAME = re.compile(
     r"#|x|\.\.\.1|id|idx|index|level_0|no?\.?|nr|obs|sample|row[ _.]?(id|names?|number)?",
     re.IGNORECASE,
 )
+_SERIES_ID = re.compile(r"id|sample([ _.-]?(id|name))?", re.IGNORECASE)
+_REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+_FEWEST_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,10 @@ def note_lookalikes(labels: Sequence[str]) -> list[Note]:
     return [Note("SIMILAR_LABELS", text)] if alike else []
 
 
+def _may_tell_series(name: str) -> bool:
+    return any(each.fullmatch(name) for each in (SERIES.usual, SERIES.doubtful, GROUP))
+
+
 class _Columns:
     """The columns of a frame that have no role yet, by position, since names may repeat."""
 
@@ -91,6 +98,7 @@ class _Columns:
         self._names = headings_of(frame)
         self._kinds = [dtype.kind for dtype in frame.dtypes]
         self._left = dict.fromkeys(range(len(self._names)))
+        self._asked_series: list[int] = []
         self.notes: list[Note] = []
 
     def _column(self, position: int) -> "pd.Series[Any]":
@@ -124,7 +132,7 @@ class _Columns:
             )
 
     def take_axes(self, reading: Reading) -> Axes:
-        series_columns = SERIES.find_all(self._names, reading.series)
+        series_columns = self._asked_series = SERIES.find_all(self._names, reading.series)
         for position in series_columns:
             self._take(position)
         times, is_pseudotime = None, False
@@ -183,12 +191,29 @@ class _Columns:
         for position in self._left:
             if self._kinds[position] in "mMO" and holds_dates(self._column(position)):
                 return position
-        for position in doubtful:
-            if self._kinds[position] in "iuf":
-                rises = self._changes(position) > 0
-                if rises.sum() >= 0.75 * rises.size:
-                    return position
-        return None
+        return next((i for i in doubtful if self._kinds[i] in "iuf" and self._runs_on(i)), None)
+
+    def _runs_on(self, position: int) -> bool:
+        """Whether numbers mostly rise, or in any order are even steps or every series' schedule."""
+        rises = self._changes(position) > 0
+        if rises.sum() >= 0.75 * rises.size:
+            return True
+        column = self._column(position)
+        steps, counts = np.unique(column.to_numpy(np.float64, na_value=np.nan), return_counts=True)
+        if len(steps) < _FEWEST_STEPS or not np.isfinite(steps).all():
+            return False
+        if counts.max() == 1:
+            return len(steps) > _FEWEST_STEPS and np.allclose(np.diff(steps), steps[1] - steps[0])
+        keys = [
+            self._column(i)
+            for i, name in enumerate(self._names)
+            if i in self._asked_series or _may_tell_series(name)
+        ]
+        if not keys:
+            return False
+        # Some samples may have been lost.
+        is_filled = len(column) >= 0.75 * len(steps) * pd.MultiIndex.from_arrays(keys).nunique()
+        return is_filled and pd.MultiIndex.from_arrays([*keys, column]).is_unique
 
     def _read_series(self, positions: Sequence[int]) -> tuple[NDArray[np.intp], list[str]]:
         """Number the series in order of appearance, and give their labels."""
@@ -219,6 +244,9 @@ class _Columns:
         groups = [i for i, name in enumerate(self._names) if GROUP.fullmatch(name)]
         if named or doubtful or not self._has_variables:
             doubtful += groups
+        else:
+            ids = [i for i, name in enumerate(self._names) if _SERIES_ID.fullmatch(name)]
+            doubtful = [i for i in groups + ids if self._keeps_to_runs(i, times)]
         candidates = [i for i in dict.fromkeys(doubtful) if i in self._left]
         if not candidates:
             return named
@@ -236,6 +264,12 @@ class _Columns:
                 {*named, *(i for i in groups if i in self._left and np.ptp(codes.get(i, 0)))}
             )
         return named
+
+    def _keeps_to_runs(self, position: int, times: NDArray[np.float64]) -> bool:
+        """Where the times start over, a column that changes in between is a variable."""
+        runs = series_from_restarts(times, len(times))
+        changes = np.diff(pd.factorize(self._column(position))[0]) != 0
+        return not runs[-1] or not (changes & (np.diff(runs) == 0)).any()
 
     def _holds_whole_numbers(self, position: int) -> bool:
         kind = self._kinds[position]
@@ -291,6 +325,10 @@ class _Columns:
                 f"{self._title(position)} holds neither real numbers nor text. Remove it.",
                 "INVALID_DATA",
             )
+        name = self._names[position]
+        if _REMARKS.fullmatch(name) or (not name and 2 * column.count() < len(column)):
+            self._leave_out(position, "holds remarks")
+            return None
         cells = read_cells(column, self._place)
         if cells.categories is None or isinstance(column.dtype, pd.CategoricalDtype):
             return cells
@@ -298,7 +336,7 @@ class _Columns:
         # Lists of genes often repeat a few names.
         if len(column) < 3 or len(levels) < 0.9 * len(column):
             return cells
-        if not has_times and not UNNAMED.fullmatch(self._names[position]):
+        if not has_times and not UNNAMED.fullmatch(name):
             # The analysis sets identifiers aside, as it must for callers in other languages.
             return cells
         self._leave_out(position, "only labels the rows")

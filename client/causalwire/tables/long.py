@@ -1,5 +1,6 @@
 """Long tables, which have a row for each measurement: its occasion, its variable and its value."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from causalwire.dataset import Table, check_finite
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
-from causalwire.tables.axes import NAMES, SAMPLE, TIME, VALUES, axis_columns, headings_of
+from causalwire.tables.axes import NAMES, SAMPLE, STATISTIC, TIME, VALUES, axis_columns, headings_of
 from causalwire.tables.cells import (
     column_texts,
     decoded,
@@ -22,6 +23,14 @@ from causalwire.tables.reading import Place, Reading
 from causalwire.tables.samples import Samples, identify_samples, left_out
 
 _MOST_COLUMNS = 30
+# Above text these name the variables, and above numbers they are one.
+_MEASURED = re.compile(
+    r"(protein|peptide|metabolite|analyte|cytokine|marker|target|taxon|otu)s?"
+    r"([ _.]?name)?",
+    re.IGNORECASE,
+)
+# What melt, pivot_longer and gather call the column of the former headings.
+_MELTED = ("variable", "name", "key")
 
 # A number for each row, in the smallest type that holds them, since the rows run to millions.
 Codes = NDArray[np.integer[Any]]
@@ -42,13 +51,14 @@ def is_long(frame: pd.DataFrame, reading: Reading) -> bool:
         return False
     headings = headings_of(frame)
     keys, others = _split(headings, reading)
-    if not any(_may_be_time(headings[i], reading) or SAMPLE.has_name(headings[i]) for i in keys):
+    sampled = _sample_columns(headings, reading)
+    if not any(_may_be_time(headings[i], reading) or i in sampled for i in keys):
         return False
     texts = _name_candidates(frame, others, reading)
     numbers = [i for i in others if i not in texts and frame.dtypes.iloc[i].kind != "O"]
     if not texts or not (
         len(numbers) <= 1 < len(others) <= 2 + len(texts)
-        or any(NAMES.is_meant(headings[i], reading.names) for i in texts)
+        or _is_titled(headings[texts[0]], reading)
         or any(VALUES.has_name(headings[i]) for i in others)
     ):
         return False
@@ -70,7 +80,7 @@ def from_long(frame: pd.DataFrame, reading: Reading, place: Place) -> Table:
             "with the time option (--time).",
             "UNKNOWN_COLUMN",
         )
-    named = next((i for i in keys if SAMPLE.has_name(headings[i])), None)
+    named = next((i for i in _sample_columns(headings, reading) if i in keys), None)
     is_timed = any(_may_be_time(headings[i], reading) for i in keys)
     occasions, occasion_count = _number_rows(frame, keys)
     # They are numbered in order of appearance, so each starts where the running maximum meets it.
@@ -126,11 +136,25 @@ def _may_be_time(heading: str, reading: Reading) -> bool:
     return TIME.is_meant(heading, reading.time) or bool(TIME.doubtful.fullmatch(heading))
 
 
+def _is_titled(heading: str, reading: Reading) -> bool:
+    return NAMES.is_meant(heading, reading.names) or bool(_MEASURED.fullmatch(heading))
+
+
+def _sample_columns(headings: list[str], reading: Reading) -> list[int]:
+    """Those headed as samples, or else the one that melting a table of genes as rows has made."""
+    if (titled := SAMPLE.columns(headings)) or any(_may_be_time(h, reading) for h in headings):
+        return titled
+    is_melted = any(VALUES.is_meant(each, reading.values) for each in headings) and any(
+        _is_titled(each, reading) for each in headings if each not in _MELTED
+    )
+    return [i for i, each in enumerate(headings) if each in _MELTED][-1:] if is_melted else []
+
+
 def _split(headings: list[str], reading: Reading) -> tuple[list[int], list[int]]:
     """The columns that say when and in which series a row was measured, and the others."""
     keys = [
         i
-        for i in sorted({*axis_columns(headings, reading), *SAMPLE.columns(headings)})
+        for i in sorted({*axis_columns(headings, reading), *_sample_columns(headings, reading)})
         if headings[i] not in (reading.names, reading.values)
     ]
     others = [i for i, each in enumerate(headings) if i not in keys and not UNNAMED.fullmatch(each)]
@@ -143,7 +167,8 @@ def _name_candidates(frame: pd.DataFrame, columns: list[int], reading: Reading) 
     if named := [i for i in columns if NAMES.is_meant(headings[i], reading.names)]:
         return named
     texts = [i for i in columns if frame.dtypes.iloc[i].kind == "O"]
-    return [i for i in texts if not VALUES.is_meant(headings[i], reading.values)]
+    texts = [i for i in texts if not VALUES.is_meant(headings[i], reading.values)]
+    return sorted(texts, key=lambda i: not _is_titled(headings[i], reading))
 
 
 def _find_names_and_values(
@@ -155,6 +180,7 @@ def _find_names_and_values(
     names = _name_candidates(frame, others, reading)
     numbers = [i for i in others if i not in names and frame.dtypes.iloc[i].kind != "O"]
     values_at = VALUES.find(headings, reading.values)
+    numbers = [i for i in numbers if not STATISTIC.fullmatch(headings[i].lower())] or numbers
     if values_at is None and len(numbers) == 1:
         values_at = numbers[0]
     if not names or values_at is None or values_at == names[0]:

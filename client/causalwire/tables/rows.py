@@ -10,7 +10,7 @@ import pandas as pd
 from causalwire.dataset import Table, check_finite
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted, listing
-from causalwire.tables.axes import GROUP, NAMES, SERIES, TIME, headings_of, label_column
+from causalwire.tables.axes import GROUP, NAMES, SERIES, STATISTIC, TIME, headings_of, label_column
 from causalwire.tables.cells import (
     Cells,
     as_number,
@@ -26,15 +26,11 @@ from causalwire.tables.samples import Samples, identify_samples, left_out
 from causalwire.tables.times import DURATION, TIME_WORD
 
 _ANNOTATION = re.compile(
-    r"(.*[ _.])?(chr|chrom|chromosome|start|end|stop|strand|length|width|id"
+    r"(.*[ _.]|gene|transcript|tx|exon|cds|eff(ective)?)?"
+    r"(chr|chrom|chromosome|start|end|stop|strand|length|width|id"
     r"|gc([ _.]content)?|entrez(gene)?"
     r"|cluster|module|rank|index|no\.?|nr|#|gweight|gorder|position|pos|tss|mw|score|total|sum"
     r"|basemean|aveexpr|log2?f(old)?c(hange)?|logcpm|lfcse|stat|mean|average|median|variance)",
-    re.IGNORECASE,
-)
-# In capitals, SD is also a medium and a day length.
-_STATISTIC = re.compile(
-    r"(.*[ _.])?(p[ _.-]?val(ue)?|padj|q[ _.-]?val(ue)?|fdr|(?-i:sd|se)|sem|stdev|std)([ _.].*)?",
     re.IGNORECASE,
 )
 # HTSeq and STAR count the reads that they could not assign in rows of their own.
@@ -149,7 +145,7 @@ def _sort_columns(
 
 
 def _is_annotation(heading: str) -> bool:
-    if NAMES.has_name(heading) or _STATISTIC.fullmatch(heading):
+    if NAMES.has_name(heading) or STATISTIC.fullmatch(heading):
         return True
     is_timed = DURATION.search(heading) or TIME_WORD.search(heading)
     return bool(_ANNOTATION.fullmatch(heading)) and not is_timed
