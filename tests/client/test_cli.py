@@ -40,8 +40,8 @@ def pairs_in(output):
 def test_only_the_report_gets_the_rejected_candidates(run, write, tmp_path):
     write("a,0,0\nb,1,1\nnobody,2,2\n", "places.csv")
     result = run(
-        "infer data.csv --rows steps --fdr 0.001 -o report.html -o graph.json -o net.graphml --positions places.csv "
-        "--table adjacency=matrix.tsv --table scenic=scenic.csv"
+        "infer data.csv --rows steps --fdr 0.001 -o report.html -o graph.json -o net.graphml "
+        "--positions places.csv --table adjacency=matrix.tsv --table scenic=scenic.csv"
     )
     assert pairs_in(result.out) == [["a", "b"]]
     assert "'nobody'" in result.err

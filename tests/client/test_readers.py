@@ -21,6 +21,8 @@ SAVED_FORMS = {
     "empty columns": CLEAN.replace(",", ",,").replace("\n", ",\n"),
     "empty rows": "\n" + CLEAN.replace("\n10", "\n,,\n10") + "\n\n",
     "title": "Experiment 4,,\n# by the plate reader\n" + CLEAN,
+    "title with a comma": "Heat shock, March 2024\n" + CLEAN,
+    "title of several cells": "Plate,7,\nOperator,Ann,\n\n" + CLEAN,
     "numpy header": "# " + CLEAN,
     "dash for missing": CLEAN.replace("NA", "-"),
     "pandas index": ",Time,a,b\n0,0,1.5,2\n1,10,,4\n2,20,5.25,6\n",
@@ -184,3 +186,13 @@ def test_name_lists(write, text):
 )
 def test_edge_lists(write, text):
     assert read_edges(write(text))[["source", "target"]].to_numpy().tolist() == [["NA", "007"]]
+
+
+def test_semicolons_in_annotations_do_not_split_a_csv(write):
+    data = cw.read(write('Geneid,Chr,0h,2h\na,I;I,1,2\nb,"X;X, Y",3,4\nc,V;V,5,6\n'))
+    assert data.values.tolist() == [[1, 3, 5], [2, 4, 6]]
+
+
+def test_identifiers_that_are_numbers_under_a_header_as_r_writes_it(write):
+    data = cw.read(write("0h\t2h\n7157\t1\t2\n672\t3\t4\n1956\t5\t6\n"), layout="rows")
+    assert (data.variables, data.values[0].tolist()) == (("7157", "672", "1956"), [1, 3, 5])

@@ -46,7 +46,7 @@ class _CodedColumn:
             else np.array(numbers)
         )
         codes = merged.astype(np.min_scalar_type(-len(cells)))[np.concatenate(self._blocks)]
-        return pd.Categorical.from_codes(codes, pd.Index(distinct, distinct.dtype))
+        return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=distinct.dtype))
 
 
 class Body:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
+from io import StringIO
 from itertools import chain, compress, islice
 
 import numpy as np
@@ -29,16 +30,16 @@ def read_delimited(path: FilePath, reading: Reading) -> tuple[Body, list[Note]]:
         opening = opening_lines(file, _OPENING_LINES) + file.readlines(_OPENING_CHARACTERS)
         delimiter = find_delimiter(opening)
         unread = iter(opening)
-        header, first, notes = split_header(records(chain(unread, file), delimiter))
+        header, taken, notes = split_header(records(chain(unread, file), delimiter))
         decimals = Decimals(reading.decimal, delimiter == ";")
         body = Body(header, decimals, "line", repetitive_columns(header, reading))
         size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * len(header))
         # The opening lines show which columns hold text, which Arrow must be told.
-        lines = [*(f"{part}\n" for part in first.text.removesuffix("\n").split("\n")), *unread]
-        line = first.line
+        lines = [*chain.from_iterable(StringIO(record.text) for record in taken), *unread]
+        line = taken[0].line
         while lines:
             _close_quotation(lines, file)
-            if line == first.line or not _add_with_arrow(body, lines, delimiter, line):
+            if not body.row_count or not _add_with_arrow(body, lines, delimiter, line):
                 body.add_records(records(lines, delimiter, line))
             line += len(lines)
             lines.clear()

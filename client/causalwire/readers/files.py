@@ -83,12 +83,12 @@ def _read_cells(
     if not is_workbook(path):
         return read_delimited(path, reading)
     rows = iter(read_tab(path, tab, usual_tab))
-    header, first, notes = split_header(rows)
+    header, taken, notes = split_header(rows)
     # A workbook's own numbers come with a point, whatever its locale.
     if reading.decimal == ",":
         reading.refuse("decimal", why="a workbook stores numbers without a mark")
     body = Body(header, Decimals(reading.decimal, is_semicolon_file=False), "row")
-    body.add_records(chain([first], rows))
+    body.add_records(chain(taken, rows))
     return body, notes
 
 

@@ -1,18 +1,22 @@
 """Find a table's header, and refuse a first row that is not one."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import pandas as pd
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted, listing
 from causalwire.readers.text import Record
-from causalwire.tables.axes import SERIES
+from causalwire.tables.axes import NAMES, SERIES, TIME
 from causalwire.tables.cells import MISSING, as_number
 
+# So many filled rows are looked at together, to tell a title of several cells from the header.
+_LOOKAHEAD = 12
 
-def split_header(rows: Iterator[Record]) -> tuple[list[str], Record, list[Note]]:
-    """Skip titles and comments, and give the column names and the first record below them."""
+
+def split_header(rows: Iterator[Record]) -> tuple[list[str], list[Record], list[Note]]:
+    """Skip titles and comments. Give the column names, and the records read from below them."""
     above: list[Record] = []
     filled = (record for record in rows if not record.is_blank)
     for header in filled:
@@ -25,25 +29,31 @@ def split_header(rows: Iterator[Record]) -> tuple[list[str], Record, list[Note]]
             "commas, semicolons or tabs between them.",
             "TOO_FEW_VARIABLES",
         )
-    first: Record | None
+    taken, opening = [header], [header]
+    while len(opening) < _LOOKAHEAD and (record := next(rows, None)):
+        taken.append(record)
+        opening += [] if record.is_blank else [record]
     if above and _is_commented_header(above[-1], header):
-        header, first = above.pop(), header
+        header, below = above.pop(), opening
         header = header._replace(cells=[header.cells[0].lstrip("# "), *header.cells[1:]])
-        if len(header.cells) > len(first.cells) and not header.cells[0]:
+        if len(header.cells) > len(below[0].cells) and not header.cells[0]:
             del header.cells[0]
     else:
-        first = next(filled, None)
-    if first is None:
+        title_length = _title_length(opening)
+        above += opening[:title_length]
+        header, *below = opening[title_length:]
+    if not below:
         raise InvalidInput(
             "The file has no rows below its header. Give one row per time point.", "TOO_FEW_POINTS"
         )
 
     names = [cell.strip() for cell in header.cells]
-    if len(first.cells) == len(names) + 1 and first.cells[-1].strip() and _is_row_name(first):
+    if _has_row_names(names, below):
         # R leaves out the header cell above its row names.
         names.insert(0, "")
+    taken = [record for record in taken if record.line >= below[0].line]
     text = f"Skipped {counted(len(above), 'line')} above the header."
-    return names, first, [Note("LINES_SKIPPED", text)] if above else []
+    return names, taken, [Note("LINES_SKIPPED", text)] if above else []
 
 
 def _is_comment(record: Record) -> bool:
@@ -58,10 +68,38 @@ def _is_commented_header(record: Record, below: Record) -> bool:
     )
 
 
-def _is_row_name(record: Record) -> bool:
-    return (
-        record.text.startswith('"') or record.cells[0] == "1" or as_number(record.cells[0]) is None
-    )
+def _width(record: Record) -> int:
+    return max(position for position, cell in enumerate(record.cells, 1) if cell.strip())
+
+
+def _title_length(opening: list[Record]) -> int:
+    """How many rows, such as "Operator, Ann", come before a wider row of names above numbers."""
+    for length, (title, header) in enumerate(pairwise(opening[:-1]), 1):
+        if not all(map(str.strip, title.cells[: _width(title)])):
+            # Names with gaps between them head groups of columns.
+            break
+        first, *names = (cell.strip() for cell in header.cells[: _width(header)])
+        are_names = MISSING.isdisjoint(names) and (
+            TIME.has_name(first)
+            or NAMES.has_name(first)
+            or all(as_number(name.replace(",", ".")) is None for name in [first, *names])
+        )
+        is_wider = _width(header) > max(map(_width, opening[:length]))
+        if are_names and is_wider and _is_numeric(opening[length + 1].cells[1:]):
+            return length
+    return 0
+
+
+def _has_row_names(names: list[str], rows: list[Record]) -> bool:
+    first = rows[0]
+    if len(first.cells) != len(names) + 1 or not first.cells[-1].strip():
+        return False
+    if first.text.startswith('"') or first.cells[0] == "1" or as_number(first.cells[0]) is None:
+        return True
+    # Entrez identifiers or the numbers of chosen rows, unless they could be the first column's.
+    numbers = {row.cells[0] for row in rows if row.cells[0].isdecimal()}
+    is_first_named = any(axis.has_name(names[0]) for axis in (NAMES, SERIES, TIME))
+    return len(numbers) == len(rows) > 2 and not is_first_named and "," not in first.text
 
 
 def _is_numeric(cells: list[str]) -> bool:

@@ -107,10 +107,17 @@ def find_delimiter(lines: Sequence[str]) -> str:
     """Choose the first delimiter that splits most of the opening lines."""
     filled = (line.strip(" \n") for line in lines if line.strip() and not line.startswith("#"))
     sample = list(islice(filled, _SAMPLED_LINES))
-    for delimiter in _DELIMITERS:
-        if 2 * sum(delimiter in line for line in sample) > len(sample):
-            return delimiter
-    return ","
+    counts = {each: sum(each in line for line in sample) for each in _DELIMITERS}
+    # Annotations such as "chr1;chr1" put semicolons in the rows of a CSV, but none in its header.
+    header = next((line for line in sample if "," in line or ";" in line), "")
+    are_commas_even = len({_count_commas(line) for line in sample if "," in line}) == 1
+    if ";" not in header and are_commas_even and counts[","] > counts[";"]:
+        del counts[";"]
+    return next((each for each, count in counts.items() if 2 * count > len(sample)), ",")
+
+
+def _count_commas(line: str) -> int:
+    return "".join(line.split('"')[::2]).count(",")
 
 
 def records(lines: Iterable[str], delimiter: str, line: int = 1) -> Iterator[Record]:
