@@ -323,3 +323,9 @@ def test_a_statistic_beside_a_time_is_no_second_time():
 
 def test_a_length_is_no_sample(write):
     assert read_headings(write, "geneLength,GSM1,GSM2").values[:, 0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("unit", "size"), [("", 1), ("h", 3600)])
+def test_decimal_commas_in_sample_names(write, unit, size):
+    text = f"gene;0{unit};0,5{unit};1{unit};1,5{unit}\na;1,1;2;3;4\nb;2,2;3;4;5\n"
+    assert_array_equal(cw.read(write(text)).times, size * np.array([0, 0.5, 1, 1.5]))

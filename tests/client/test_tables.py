@@ -37,7 +37,7 @@ def test_time_is_found_by_name(name):
     data = cw.Dataset({name: [0, 10, 20, 40], **AB})
     assert data.variables == ("a", "b")
     assert_array_equal(data.times, [0, 10, 20, 40])
-    assert [note.code for note in data.notes] == ["TIME_COLUMN"]
+    assert [note.code for note in data.notes if note.code != "TIME_UNIT"] == ["TIME_COLUMN"]
 
 
 @pytest.mark.parametrize("name", ["T", "timeless", "rep", "x"])
@@ -222,3 +222,30 @@ def test_a_word_in_most_rows_does_not_turn_measurements_into_levels():
         cw.Dataset({"Cq": [30.5, *["Undetermined"] * 3], **AB})
     doses = cw.Dataset({"dose": ["0.5", "control"] * 2, **AB}).categories["dose"]
     assert doses.levels == ("0.5", "control")
+
+
+def test_tables_timed_in_different_units_share_the_smallest():
+    hours, minutes = {"Time (h)": [0, 1, 2, 3], **AB}, {"Time_min": [0, 60, 120, 180], **AB}
+    data = cw.Dataset([hours, minutes])
+    assert data.times.tolist() == [0, 60, 120, 180] * 2
+    assert data.notes[-1] == "Times are counted in minutes."
+    spelled, bare = {"Time": ["0h", "1h", "2h", "3h"], **AB}, {"Times": [0, 1, 2, 3], **AB}
+    assert cw.Dataset([spelled, hours]).times.tolist() == [0, 3600, 7200, 10800] * 2
+    assert cw.Dataset([bare, hours]).times.tolist() == [0, 1, 2, 3] * 2
+    with pytest.raises(cw.InvalidInput, match="table '2' have no unit"):
+        cw.Dataset([spelled, bare])
+
+
+@pytest.mark.parametrize(
+    ("cells", "times", "first"),
+    [
+        ("0:00 0:30 1:00 1:30", [0, 30, 60, 90], 1),
+        ("22:00 23:00 00:00 01:00", [1320, 1380, 1440, 1500], 1),
+        ("22:00:00 23:00:00 00:00:00 01:00:00", [79_200, 82_800, 86_400, 90_000], 1),
+        ("10:00 11:00 08:00 09:00", [480, 540, 600, 660], 4),
+        ("0h 0,125h 0,5h 1h", [0, 450, 1800, 3600], 1),
+    ],
+)
+def test_times_of_day_and_decimal_commas(cells, times, first):
+    data = cw.Dataset({"Time": cells.split(), **AB})
+    assert (data.times.tolist(), data.values[0, 0]) == (times, first)

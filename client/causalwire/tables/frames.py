@@ -25,7 +25,7 @@ from causalwire.tables.cells import (
 )
 from causalwire.tables.merging import average_repeats, without_untimed_rows
 from causalwire.tables.reading import Place, Reading
-from causalwire.tables.times import holds_dates, read_times
+from causalwire.tables.times import holds_dates, note_unit, read_times
 
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _ROW_NUMBER_NAME = re.compile(
@@ -138,6 +138,7 @@ class _Columns:
         times, is_pseudotime = None, False
         if (time_column := self._find_time(reading.time)) is not None:
             times = read_times(self._take(time_column), self._place, reading.dates)
+            self.notes += note_unit(self._column(time_column))
             is_pseudotime = bool(PSEUDOTIME.fullmatch(self._names[time_column]))
             if not is_pseudotime:
                 self._refuse_missing(~np.isfinite(times), time_column, "time")

@@ -10,7 +10,15 @@ from typing import NamedTuple
 from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 from causalwire.tables.cells import as_number
-from causalwire.tables.times import DURATION, NUMBER, TIME_WORD, UNIT, is_date, written_time
+from causalwire.tables.times import (
+    DURATION,
+    NUMBER,
+    TIME_WORD,
+    UNIT,
+    is_date,
+    with_decimal_points,
+    written_time,
+)
 
 # The lookbehinds pass over the numbers of replicates and of archived samples.
 _BARE_NUMBER = re.compile(
@@ -60,7 +68,7 @@ def match_pattern(headings: Sequence[str], pattern: str) -> Schedule:
     fields = [part for part in parts[1::2] if part != "*"]
     stamps = {}
     for position, heading in enumerate(headings):
-        if match := form.fullmatch(heading):
+        if match := form.fullmatch(with_decimal_points(heading)):
             found = zip(fields, match.groups(), strict=True)
             series = "_".join(text for field, text in found if field == "{series}")
             stamps[position] = Stamp(series, match.groupdict().get("time", ""))
@@ -77,6 +85,7 @@ def find_schedule(headings: Sequence[str]) -> Schedule:
     dated = {i: Stamp("", heading) for i, heading in enumerate(headings) if is_date(heading)}
     if 2 * len(dated) > len(headings):
         return Schedule(dated, sure=True)
+    headings = list(map(with_decimal_points, headings))
     numbered = sum(any(map(str.isdigit, heading)) for heading in headings)
     for mark in (DURATION, TIME_WORD):
         found = {i: list(mark.finditer(heading)) for i, heading in enumerate(headings)}

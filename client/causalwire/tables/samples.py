@@ -17,7 +17,7 @@ from causalwire.tables.frames import Axes, from_frame, read_axes
 from causalwire.tables.headings import Schedule, find_schedule, match_pattern
 from causalwire.tables.reading import Place, Reading
 from causalwire.tables.stacking import located
-from causalwire.tables.times import holds_dates, read_times
+from causalwire.tables.times import holds_dates, note_unit, read_times
 
 _ADVICE = (
     "Give a sample sheet (--samples), or the form of the names, as in --pattern '{series}_{time}'; "
@@ -115,9 +115,8 @@ def _from_schedule(names: Sequence[str], schedule: Schedule, reading: Reading) -
     axes = Axes(series=codes, labels=list(labels), averages=reading.repeats is not None)
     if not texts[0]:
         return Samples(kept, axes)
-    times = read_times(
-        pd.Series(texts, name="sample names"), lambda row: repr(names[kept[row]]), reading.dates
-    )
+    column = pd.Series(texts, name="sample names")
+    times = read_times(column, lambda row: repr(names[kept[row]]), reading.dates)
     repeated = pd.MultiIndex.from_arrays([codes, times]).duplicated()
     if repeated.any() and reading.repeats is None:
         raise InvalidInput(
@@ -130,7 +129,8 @@ def _from_schedule(names: Sequence[str], schedule: Schedule, reading: Reading) -
         text += f" {names[kept[-1]]!r} is time {texts[-1]} of series {series[-1]!r}."
     if len(labels) > 1:
         text += f" The series are {listing(labels)}."
-    return Samples(kept, replace(axes, times=times, notes=[Note("TIME_FROM_NAMES", text)]))
+    notes = [Note("TIME_FROM_NAMES", text), *note_unit(column)]
+    return Samples(kept, replace(axes, times=times, notes=notes))
 
 
 def _key(name: str) -> str:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from causalwire.dataset import Categories, Dataset, Table
 from causalwire.errors import InvalidInput
-from causalwire.notes import listing
+from causalwire.notes import Note, listing
+from causalwire.tables.units import UNIT_CODE, noted_unit, unit_note
 
 
 @contextmanager
@@ -37,7 +38,8 @@ def stack(parts: Mapping[str, Dataset]) -> Table:
         series.append(part.series + len(labels))
         own = part.series_labels
         labels += [key] if len(own) == 1 else [f"{key}/{label}" for label in own]
-    times = [part.times for part in datasets if part.times is not None]
+    times, unit_notes = _in_one_unit(parts)
+    notes = [note for part in datasets for note in part.notes if note.code != UNIT_CODE]
     return Table(
         np.concatenate([_aligned(part, variables, categories) for part in datasets]),
         variables,
@@ -45,7 +47,7 @@ def stack(parts: Mapping[str, Dataset]) -> Table:
         np.concatenate(series),
         labels,
         categories,
-        list(dict.fromkeys(note for part in datasets for note in part.notes)),
+        list(dict.fromkeys(notes + unit_notes)),
     )
 
 
@@ -64,6 +66,26 @@ def _check_alike(parts: Mapping[str, Dataset]) -> None:
                 "Give one to every series or to none.",
                 "MISMATCHED_SERIES",
             )
+
+
+def _in_one_unit(parts: Mapping[str, Dataset]) -> tuple[list[NDArray[np.float64]], list[Note]]:
+    """Each part's times in the smallest of their units, which bare numbers are taken to share."""
+    timed = {key: part.times for key, part in parts.items() if part.times is not None}
+    units = {key: noted_unit(parts[key].notes) for key in timed}
+    known = {unit for unit in units.values() if unit is not None}
+    if not known:
+        return list(timed.values()), []
+    smallest = min(known)
+    # Seconds mostly come from cells such as 4h, beside which a bare 4 is no 4 seconds.
+    if None in units.values() and (len(known) > 1 or smallest == 1):
+        bare = next(key for key, unit in units.items() if unit is None)
+        raise InvalidInput(
+            f"The times of table {bare!r} have no unit, unlike those of the others. Give it one, "
+            "as in the heading 'Time (h)'.",
+            "MISMATCHED_SERIES",
+        )
+    scaled = [times * ((units[key] or smallest) / smallest) for key, times in timed.items()]
+    return scaled, [unit_note(smallest)]
 
 
 def _shared_categories(name: str, parts: Mapping[str, Dataset]) -> Categories:

@@ -8,20 +8,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from causalwire.errors import InvalidInput
+from causalwire.notes import Note
 from causalwire.tables.cells import as_number, factorise
 from causalwire.tables.reading import Dates, Place
+from causalwire.tables.units import SECONDS_IN, unit_note
 
-_SECONDS_PER_MEAN_MONTH = 2_629_746
+_MOST_INSPECTED = 100
 # hpi and the like count from an infection, a fertilisation or a treatment.
 _SECONDS_PER_UNIT = {
-    "ms": 1e-3,
-    "seconds?|secs?|s": 1,
-    "months?": _SECONDS_PER_MEAN_MONTH,
-    "minutes?|mins?|m": 60,
-    "hours?|hrs?|hp[ift]|h": 3600,
-    "days?|dp[ift]|d": 86_400,
-    "weeks?|wks?": 7 * 86_400,
-    "years?": 12 * _SECONDS_PER_MEAN_MONTH,
+    "ms": SECONDS_IN["milliseconds"],
+    "seconds?|secs?|s": SECONDS_IN["seconds"],
+    "months?": SECONDS_IN["months"],
+    "minutes?|mins?|m": SECONDS_IN["minutes"],
+    "hours?|hrs?|hp[ift]|h": SECONDS_IN["hours"],
+    "days?|dp[ift]|d": SECONDS_IN["days"],
+    "weeks?|wks?": SECONDS_IN["weeks"],
+    "years?": SECONDS_IN["years"],
 }
 UNIT = f"(?:{'|'.join(_SECONDS_PER_UNIT)})"
 NUMBER = r"\d+(?:\.\d+)?"
@@ -42,6 +44,11 @@ ISO_DATE = re.compile(r"\d{4}[-/]\d\d?\b.*")
 LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)([ ,].*)?")
 _NAMED_MONTH = re.compile(r"(\d\d?[ -]+[a-z]{3,9}\.?|[a-z]{3,9}\.? \d\d?)[ ,-]+\d{4}( .*)?", re.I)
 _CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
+# Hours and minutes, or minutes and seconds: either way in steps of sixty.
+_SHORT_CLOCK = re.compile(r"(\d+):([0-5]\d)")
+# In 1,200 the comma might group thousands.
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?(?!\d))|(?<=(?<!\d)0),(?=\d)")
+_HEADING_UNIT = re.compile(rf"(?:.*[^a-z]|time(?!s$))?({UNIT})\W*", re.IGNORECASE)
 
 
 def _unit_seconds(unit: str) -> float | None:
@@ -49,13 +56,19 @@ def _unit_seconds(unit: str) -> float | None:
     return next((size for spellings, size in sizes if re.fullmatch(spellings, unit.lower())), None)
 
 
+def with_decimal_points(text: str) -> str:
+    return _DECIMAL_COMMA.sub(".", text)
+
+
 def written_time(text: str) -> tuple[float, bool] | None:
     """The time that a text such as 4h, day 3, t2 or 15 gives, and whether that is in seconds."""
-    text = re.sub(r"^(-?)\.", r"\g<1>0.", re.sub(r"(?<=\d),(?=\d\d?\D)", ".", text))
+    text = re.sub(r"^(-?)\.", r"\g<1>0.", with_decimal_points(text))
     if (number := as_number(text)) is not None:
         return number, False
     if _CLOCK.fullmatch(text):
         return pd.Timedelta(text).total_seconds(), True
+    if match := _SHORT_CLOCK.fullmatch(text):
+        return 60 * float(match[1]) + float(match[2]), False
     if DURATION.fullmatch(text):
         parts = [float(size) * (_unit_seconds(unit) or 1) for size, unit in _AMOUNT.findall(text)]
         return -sum(parts) if text.startswith("-") else sum(parts), True
@@ -106,6 +119,22 @@ def read_times(column: "pd.Series[Any]", place: Place, dates: Dates | None) -> N
     return times
 
 
+def note_unit(column: "pd.Series[Any]") -> list[Note]:
+    """Say in what unit `read_times` gives this column, if its cells or its heading show that."""
+    texts = [] if column.dtype.kind in "iuf" else factorise(column.iloc[:_MOST_INSPECTED])[1]
+    if column.dtype.kind in "mM" or any(map(_is_in_seconds, texts)):
+        return [unit_note(1)]
+    if any(map(_SHORT_CLOCK.fullmatch, texts)):
+        return []
+    match = _HEADING_UNIT.fullmatch(str(column.name))
+    return [unit_note(size)] if match and (size := _unit_seconds(match[1])) else []
+
+
+def _is_in_seconds(text: str) -> bool:
+    is_dated = is_date(text) or LOCAL_DATE.fullmatch(text)
+    return bool(is_dated or (written_time(text) or (0, False))[1])
+
+
 def _parse_times(texts: list[str], dates: Dates | None) -> NDArray[np.float64]:
     """Read texts in the form of the first. Those that do not fit it become NaN."""
     if ISO_DATE.fullmatch(texts[0]):
@@ -117,9 +146,23 @@ def _parse_times(texts: list[str], dates: Dates | None) -> NDArray[np.float64]:
     else:
         written = [written_time(text) or (np.nan, False) for text in texts]
         times, in_seconds = np.array(written).T
+        for clock, day in ((_CLOCK, 86_400), (_SHORT_CLOCK, 1440)):
+            if all(map(clock.fullmatch, texts)):
+                return _past_midnight(times, day)
         # Among durations, the only number that needs no unit is zero.
         return np.where((in_seconds == in_seconds.max()) | (times == 0), times, np.nan)
     return _seconds_since_first(parsed)
+
+
+def _past_midnight(times: NDArray[np.float64], day: float) -> NDArray[np.float64]:
+    """Let 23:00, 00:00, 01:00 go on into the next day, unless the night is a pause."""
+    steps = np.diff(times)
+    if times.max() >= day or np.count_nonzero(steps < 0) != 1:
+        return times
+    pause, overnight = times[0] - times[-1], steps.min() + day
+    if overnight >= pause or overnight > 2 * steps.max():
+        return times
+    return times + day * (np.arange(len(times)) > steps.argmin())
 
 
 def _spelled_dates(texts: list[str]) -> pd.DatetimeIndex:
@@ -163,5 +206,5 @@ def _seconds_since_first(dates: pd.DatetimeIndex) -> NDArray[np.float64]:
         dates = dates.tz_localize(None)
         if dates.is_month_end.all() or dates.day.nunique() == 1:
             months = np.asarray(12 * dates.year + dates.month, np.float64)
-            return np.asarray((months - months.min()) * _SECONDS_PER_MEAN_MONTH)
+            return np.asarray((months - months.min()) * SECONDS_IN["months"])
     return np.asarray((dates - dates.min()).total_seconds(), np.float64)
