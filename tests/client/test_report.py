@@ -66,6 +66,7 @@ def test_names_are_intact_and_every_section_is_there(small):
     assert {"Activation", "Repression", "Direction unknown", "Strength 0.8"} <= set(
         small.texts("#legend text")
     )
+    assert "7 variables, 2 series, 24 time points" in small.find("#inspector").text
     sections = open_every_tab(small)
     assert list(sections) == [
         *("Kept edges", "Removed edges", "Orientation", "Centralities", "Autocorrelation"),
@@ -117,6 +118,30 @@ def test_clicking_an_edge_shows_its_evidence_and_time_courses(small):
     for path, course in zip(paths, values.T, strict=True):
         heights = np.array(re.findall(r",([\d.]+)", path), float)
         assert np.corrcoef(heights, course)[0, 1] < -0.9999
+
+
+@pytest.mark.parametrize(
+    ("times", "title", "ticks"),
+    [
+        (pd.date_range("2024-01-01", periods=11, freq="10D"), "Time (days)", range(0, 101, 20)),
+        ([f"{hour}h" for hour in range(11)], "Time (hours)", range(0, 11, 2)),
+        (1.7e9 + 60 * np.arange(11), "Time  + 1.7e9", range(0, 601, 200)),
+        (1e7 * np.arange(11), "Time  ×1e7", range(0, 11, 2)),  # noqa: RUF001
+    ],
+)
+def test_axes_stay_legible_for_huge_times_and_values(page, times, title, ticks):
+    ramp = np.arange(11)
+    data = cw.Dataset({"Time": times, "a": 1e6 + ramp / 1000, "b": -1e-9 * ramp})
+    page.open(graph_of("ab", [(0, 1)], (data,)))
+    page.press("a → b")
+    assert page.texts("#courses svg:last-child [text-anchor=middle]")[:-1] == [
+        *map(str, ticks),
+        title,
+    ]
+    assert {"0.002", "+ 1e6"} <= set(page.texts("#courses svg:first-child text"))
+    edges = "[each, each.closest('svg')].map(box => box.getBoundingClientRect())"
+    for text, chart in page.each(".chart text", edges):
+        assert chart["left"] - 1 <= text["left"] < text["right"] <= chart["right"] + 1
 
 
 def test_zoom_drag_and_pan(small):

@@ -10,6 +10,7 @@ from causalwire.dataset import Dataset
 from causalwire.drawing.selection import Rows, ends_of
 from causalwire.graph import Graph
 from causalwire.report.summary import has_independent_rows
+from causalwire.tables.units import SECONDS_IN, noted_unit
 
 # Rows give way to variables, within this range.
 _ROW_LIMITS = 1_000, 10_000
@@ -19,6 +20,8 @@ _MOST_VALUES = 1_000_000
 _MISSING = 2**16 - 1
 # A number with so few distinct values is counted like a category.
 _FEW_VALUES = 5
+# Time is drawn in the largest of these units of which the data span so many.
+_PLOTTED_UNITS, _FEWEST_UNITS = ("minutes", "hours", "days", "years"), 3
 
 
 def measurements(graph: Graph, dataset: Dataset, edges: Rows) -> dict[str, Any]:
@@ -30,7 +33,11 @@ def measurements(graph: Graph, dataset: Dataset, edges: Rows) -> dict[str, Any]:
     else:
         rows = np.flatnonzero(dataset.series[:most_rows] < _MOST_SERIES)
     series = dataset.series[rows]
-    times = rows - np.searchsorted(dataset.series, series)
+    if dataset.times is None:
+        time_title, times = "Step", rows - np.searchsorted(dataset.series, series)
+    else:
+        time_title, scale = _time_axis(graph, dataset)
+        times = dataset.times[rows] * scale
     ends = ends_of(graph, edges)
     columns = {name: column for column, name in enumerate(dataset.variables)}
     wanted = dict.fromkeys([*ends.ravel().tolist(), *range(len(graph.variables))])
@@ -43,12 +50,28 @@ def measurements(graph: Graph, dataset: Dataset, edges: Rows) -> dict[str, Any]:
     return {
         "about": str(dataset),
         "row_count": len(dataset.values),
-        "has_times": dataset.times is not None,
-        "times": (times if dataset.times is None else dataset.times[rows]).tolist(),
+        "time_title": time_title,
+        "times": times.tolist(),
         "series": series.tolist(),
         "series_labels": dataset.series_labels[: series.max() + 1],
         "variables": variables,
     }
+
+
+def _time_axis(graph: Graph, dataset: Dataset) -> tuple[str, float]:
+    """The axis's title, and the factor that puts the dataset's times in its unit."""
+    units = [noted_unit(each.notes) for each in graph.datasets]
+    own = noted_unit(dataset.notes)
+    if own is None or None in units:
+        return "Time", 1
+    if set(units) == {1}:
+        # Dates and durations such as 4h were read as seconds, which nobody thinks in.
+        span = max(np.ptp(each.times) for each in graph.datasets if each.times is not None)
+        fitting = [name for name in _PLOTTED_UNITS if span >= _FEWEST_UNITS * SECONDS_IN[name]]
+        name = fitting[-1] if fitting else "seconds"
+    else:
+        name = next(name for name, size in SECONDS_IN.items() if size == units[0])
+    return f"Time ({name})", own / SECONDS_IN[name]
 
 
 def _encode(values: NDArray[np.float64], levels: tuple[str, ...] | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 // Small line and scatter charts.
 
 const MOST_LEVEL_TICKS = 10;
+const LONGEST_NUMBER = 6;
 
 // An axis that spans the values, with round ticks or else the given [value, text] levels.
 function axisOf(values, title, levels = null) {
@@ -16,12 +17,23 @@ function axisOf(values, title, levels = null) {
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((each) => each * unit >= rough * 0.999);
   const first = Math.ceil(low / step);
-  const ticks = range(Math.floor(high / step) - first + 1, first).map((index) => {
-    const value = Number((index * step).toPrecision(12));
-    const isLong = String(value).length > 7 && value.toExponential().length < String(value).length;
-    return [value, (isLong ? value.toExponential() : String(value)).replace("-", "−")];
-  });
-  return { title, low, high, ticks };
+  return { title, low, high, ...tickLabels(range(Math.floor(high / step) - first + 1, first), step) };
+}
+
+// Labels for multiples of a step. Where they would be too long to fit, the offset and the power of
+// ten that they share go to a `note`, such as "×1e3 + 1.7e9".
+function tickLabels(multiples, step) {
+  const rounded = (value) => Number(value.toPrecision(15));
+  const signed = (text) => text.replace("e+", "e").replaceAll("-", "−");
+  const labelled = (from, power) => multiples.map((multiple) =>
+    [rounded(multiple * step), signed(String(rounded(((multiple - from) * step) / 10 ** power)))]);
+  const fits = (ticks) => ticks.every(([, text]) => text.length <= LONGEST_NUMBER);
+  const from = Math.abs(multiples[0]) > 1000 ? multiples[0] : 0;
+  const power = Math.floor(Math.log10(step));
+  const [offset, scale] = [[0, 0], [from, 0]].find((each) => fits(labelled(...each))) ?? [from, power];
+  const shift = `${offset < 0 ? "−" : "+"} ${signed(rounded(Math.abs(offset) * step).toExponential())}`;
+  const note = [scale && signed(`×1e${scale}`), offset && shift].filter(Boolean).join(" ");
+  return { ticks: labelled(offset, scale), note };
 }
 
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
@@ -29,7 +41,7 @@ const clipped = (text, length) => (text.length > length ? `${text.slice(0, lengt
 class Chart {
   // An x axis without a title is left unlabelled, for a chart that stands on another.
   constructor(x, y, { width = 340, height = 150 } = {}) {
-    const [left, right, top, bottom] = [56, width - 8, 6, height - (x.title ? 34 : 6)];
+    const [left, right, top, bottom] = [56, width - 18, y.note ? 18 : 6, height - (x.title ? 34 : 6)];
     this.x = (value) => left + ((value - x.low) / (x.high - x.low)) * (right - left);
     this.y = (value) => bottom - ((value - y.low) / (y.high - y.low)) * (bottom - top);
     const tick = (text, atX, atY, anchor) =>
@@ -45,7 +57,8 @@ class Chart {
         x.title && tick(text, this.x(value), bottom + 11, "middle"),
       ]),
       rule(`M${left},${top}V${bottom}H${right}`, theme.node_outline),
-      x.title && lettering(clipped(x.title, 50), (left + right) / 2, height - 8, 11, middle),
+      y.note && lettering(y.note, left, 7, 10, { fill: theme.muted_ink }),
+      x.title && lettering([clipped(x.title, x.note ? 28 : 50), x.note].join("  ").trim(), (left + right) / 2, height - 8, 11, middle),
       lettering(clipped(y.title, Math.floor(height / 7)), -(top + bottom) / 2, 8, 11, { ...middle, transform: "rotate(-90)" }));
   }
 

@@ -34,7 +34,7 @@ const axisOfNode = (node, title = names[node]) =>
 
 // Every series is drawn, and the chosen one stands out.
 function courseChart(node, chosen, isLowest) {
-  const title = conditions[0].has_times ? "Time" : "Step";
+  const title = conditions[0].time_title;
   const time = axisOf(conditions.flatMap((condition) => condition.times), isLowest ? title : "");
   const chart = new Chart(time, axisOfNode(node), { height: isLowest ? 122 : 94 });
   for (const condition of conditions) {
