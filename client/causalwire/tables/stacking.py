@@ -40,8 +40,12 @@ def stack(parts: Mapping[str, Dataset]) -> Table:
         labels += [key] if len(own) == 1 else [f"{key}/{label}" for label in own]
     times, unit_notes = _in_one_unit(parts)
     notes = [note for part in datasets for note in part.notes if note.code != UNIT_CODE]
+    ends = np.cumsum([len(part.values) for part in datasets])
+    values = np.empty((ends[-1], len(variables)))
+    for part, rows in zip(datasets, np.split(values, ends[:-1]), strict=True):
+        _align(part, variables, categories, rows)
     return Table(
-        np.concatenate([_aligned(part, variables, categories) for part in datasets]),
+        values,
         variables,
         np.concatenate(times) if times else None,
         np.concatenate(series),
@@ -109,15 +113,17 @@ def _shared_categories(name: str, parts: Mapping[str, Dataset]) -> Categories:
     return Categories(tuple(sorted({level for each in declared for level in each.levels})))
 
 
-def _aligned(
-    part: Dataset, variables: tuple[str, ...], categories: Mapping[str, Categories]
-) -> NDArray[np.float64]:
-    """Copy a part's values, in the shared order of columns and of levels."""
-    position = {name: column for column, name in enumerate(part.variables)}
-    values = part.values[:, [position[name] for name in variables]]
+def _align(
+    part: Dataset,
+    variables: tuple[str, ...],
+    categories: Mapping[str, Categories],
+    values: NDArray[np.float64],
+) -> None:
+    """Copy a part into `values`, in the shared order of columns and of levels."""
+    position = {name: column for column, name in enumerate(variables)}
+    values[:, [position[name] for name in part.variables]] = part.values
     for name, own in part.categories.items():
         shared_code = {level: code for code, level in enumerate(categories[name].levels)}
-        codes = values[:, variables.index(name)]
+        codes = values[:, position[name]]
         known = ~np.isnan(codes)
         codes[known] = np.take([shared_code[each] for each in own.levels], codes[known].astype(int))
-    return values
