@@ -38,8 +38,8 @@ def read_table(path: FilePath, tab: str | None, reading: Reading) -> Table:
     body, notes = _read_cells(path, tab, reading)
     frame = body.finish()
     # A long table repeats its names and times in every row, so they stay coded.
-    if is_long(frame, reading):
-        reading = replace(reading, layout=reading.layout or "long")
+    if reading.layout is None and is_long(frame, reading):
+        reading = replace(reading, layout="long")
     if reading.layout != "long":
         frame = decoded(frame)
     table = arrange(frame, reading, body.place)

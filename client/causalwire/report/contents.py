@@ -71,7 +71,7 @@ def _views(
     total, first = len(ranking.kept), ranking.first()
     choices = {}
     for size in sorted({min(each, total) for each in (*_VIEW_SIZES, len(first))} - {0}):
-        amount = "All" if size == total else "Strongest"
+        amount = "Strongest" if size < total else "All" if total > 1 else "The"
         choices[f"{amount} {counted(size, ranking.noun)}"] = ranking.kept[:size]
     if len(candidates := ranking.rejected[:CANDIDATES]):
         name = f"{'With' if total else 'Best'} {len(candidates)} rejected"

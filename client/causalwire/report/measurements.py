@@ -33,6 +33,7 @@ def measurements(graph: Graph, dataset: Dataset, edges: Rows) -> dict[str, Any]:
     else:
         rows = np.flatnonzero(dataset.series[:most_rows] < _MOST_SERIES)
     series = dataset.series[rows]
+    times: NDArray[Any]
     if dataset.times is None:
         time_title, times = "Step", rows - np.searchsorted(dataset.series, series)
     else:
