@@ -1,5 +1,6 @@
 """Variables as columns, as rows and long, in every kind of file."""
 
+import tracemalloc
 import zipfile
 from datetime import datetime
 
@@ -283,3 +284,48 @@ def test_reference_files_with_genes_as_rows(path, summary):
     assert str(data).startswith(summary)
     table = pd.read_csv(reference_data(path), sep="\t", index_col=0, float_precision="round_trip")
     assert_array_equal(data.values.T, table.iloc[:, -len(data.values) :])
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_a_long_table_of_many_blocks_is_read_exactly_and_leanly(write, monkeypatch, style):
+    monkeypatch.setattr("causalwire.readers.delimited._BLOCK_CHARACTERS", 2**16)
+    values = np.random.default_rng(0).normal(size=(600, 300)).round(4)
+    times = np.arange(300) / 2
+    wide = pd.DataFrame(values).add_prefix("g").assign(Time=[*times, *times])
+    wide["Replicate"] = np.repeat([1, 2], 300)
+    path = write(wide.melt(["Replicate", "Time"], var_name="gene").to_csv(index=False, **style))
+    cw.read(path)
+    tracemalloc.start()
+    data = cw.read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(data.values, values)
+    assert (data.series_labels, data.times.tolist()) == (("1", "2"), [*times, *times])
+    assert peak < 7 * values.nbytes
+
+
+@pytest.mark.parametrize("column", ["variable", "name"])
+def test_a_melted_table_of_genes_as_rows(write, column):
+    long = as_rows(STAMPS).melt(["gene", "Length", "Chr"], var_name=column)
+    assert_is_the_table(cw.read(write(long.to_csv(index=False))))
+
+
+@pytest.mark.parametrize("time", ["Time", "hpi", "t"])
+@pytest.mark.parametrize("names", ["Protein", "Target Name"])
+def test_a_long_table_of_means_and_their_spread(write, time, names):
+    long = WIDE.melt(["Series", "Time"], var_name=names, value_name="Mean").assign(SD=0.5)
+    assert_is_the_table(cw.read(write(long.rename(columns={"Time": time}).to_csv(index=False))))
+
+
+def test_a_statistic_beside_a_time_is_no_second_time():
+    assert_is_the_table(cw.Dataset(LAYOUTS["long"].assign(t=np.arange(24.0)), values="Level"))
+
+
+def test_a_length_is_no_sample(write):
+    assert read_headings(write, "geneLength,GSM1,GSM2").values[:, 0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("unit", "size"), [("", 1), ("h", 3600)])
+def test_decimal_commas_in_sample_names(write, unit, size):
+    text = f"gene;0{unit};0,5{unit};1{unit};1,5{unit}\na;1,1;2;3;4\nb;2,2;3;4;5\n"
+    assert_array_equal(cw.read(write(text)).times, size * np.array([0, 0.5, 1, 1.5]))

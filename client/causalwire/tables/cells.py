@@ -110,6 +110,15 @@ def gather(
     return values
 
 
+def decoded(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its pandas categoricals as plain columns, whose cells are yet to be judged."""
+    frame = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame.isetitem(position, np.asarray(frame.iloc[:, position]))
+    return frame
+
+
 def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)
@@ -149,8 +158,13 @@ def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
         dressed = []
     numeric = [code for code, number in enumerate(numbers) if number is not None] + dressed
     true_words = sorted(set(strays) - set(dressed))
-    if len(numeric) > 2 * len(true_words) or (
-        numeric and np.isin(codes, numeric).sum() > np.isin(codes, true_words).sum()
+    numeric_rows = np.isin(codes, numeric).sum() if numeric else 0
+    # Measured fractions hardly repeat, unlike levels, however often a word stands in for them.
+    are_measured = 2 * len(numeric) > numeric_rows and any(each and each % 1 for each in numbers)
+    if (
+        len(numeric) > 2 * len(true_words)
+        or (are_measured and len(numeric) >= len(true_words))
+        or (numeric and numeric_rows > np.isin(codes, true_words).sum())
     ):
         row = int(np.isin(codes, strays).argmax())
         raise InvalidInput(
