@@ -10,6 +10,7 @@ import causalwire as cw
 from benchmarks import discrete_systems, systems
 from causalwire.call import Plan
 from causalwire_server.analysis.prepare import prepare
+from causalwire_server.engines.averaging.memo import Memo
 from causalwire_server.engines.averaging.target import Candidates, Effort, average
 from causalwire_server.engines.discrete import bdeu
 from causalwire_server.engines.discrete.levels import MISSING, cut_by_rank, discretise
@@ -78,8 +79,10 @@ def test_averaging_agrees_with_brute_force(table, effort, error):
         [sum(log_factors(table, s[:i])[added] - 1 for i, added in enumerate(s)) for s in sets]
     )
     expected = weights @ [[feature in s for feature in range(5)] for s in sets] / weights.sum()
+    # Fewer slots than sets, so that some are evicted.
+    memo = Memo(*(part[:7] for part in Memo.empty(5)))
     posterior = average(
-        lambda chain: bdeu.walk(chain, table, 1.0, np.zeros(1, np.uint8)),
+        lambda chain: bdeu.walk(chain, memo, table, 1.0, np.zeros(1, np.uint8)),
         Candidates(np.ones(5, int), np.full(5, -1.0), np.ones(5), 0, 5),
         effort,
         np.random.default_rng(0),

@@ -9,6 +9,7 @@ from scipy.special import logsumexp, softmax
 import causalwire as cw
 from benchmarks import discrete_systems, systems
 from benchmarks.fmodel import average_precision, judged
+from causalwire_server.engines.averaging.memo import Memo
 from causalwire_server.engines.averaging.target import Candidates, Effort, average
 from causalwire_server.engines.discrete.design import Sample
 from causalwire_server.engines.fmodel.count import activity, signed_count
@@ -57,8 +58,9 @@ def test_averaging_agrees_with_brute_force(small, effort, error):
     expected = np.column_stack([weights @ (models == 1), weights @ (models == -1)]).ravel()
 
     causes = Causes(activities, activities**2, sample.rows, sample.response, sample.own_past, 1.0)
+    memo = Memo.empty(8)
     posterior = average(
-        lambda chain: walk(chain, causes, tables, np.zeros(1, np.uint8)),
+        lambda chain: walk(chain, memo, causes, tables, np.zeros(1, np.uint8)),
         Candidates(np.full(4, 2), np.zeros(4), np.full(8, 0.5), 0, 4),
         effort,
         np.random.default_rng(0),

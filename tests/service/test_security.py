@@ -127,6 +127,11 @@ def test_a_client_follows_its_token_file(connect, tmp_path):
             assert client.describe()
 
 
+def test_a_token_and_a_token_file_do_not_silently_compete(tmp_path):
+    with pytest.raises(cw.InvalidInput, match="Both token and token_file"):
+        cw.Client(token="first-sesame", token_file=tmp_path / "token")
+
+
 def test_rotated_credentials_take_effect(connect, folder):
     old = {
         name: (folder / name).read_bytes()

@@ -10,6 +10,7 @@ from causalwire.options.declaration import _Settings, build, option
 from causalwire.options.engines import (
     DBN,
     MIIC,
+    SINGLE_ENGINES,
     Auto,
     BayesianEngine,
     Engine,
@@ -19,14 +20,14 @@ from causalwire.options.engines import (
     PriorEdge,
 )
 
-ENGINES: dict[str, type[Engine]] = {
-    engine.name: engine for engine in (Auto, Granger, DBN, FModel, MIIC, Consensus)
-}
+_ALL: tuple[type[Engine], ...] = (Auto, *SINGLE_ENGINES, Consensus)
+ENGINES = {engine.name: engine for engine in _ALL}
 
 __all__ = [
     "DBN",
     "ENGINES",
     "MIIC",
+    "SINGLE_ENGINES",
     "Auto",
     "BayesianEngine",
     "CallOptions",

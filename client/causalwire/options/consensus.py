@@ -8,10 +8,9 @@ from causalwire import checks
 from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 from causalwire.options.declaration import option
-from causalwire.options.engines import DBN, MIIC, Engine, FModel, Granger, GrangerMethod
+from causalwire.options.engines import SINGLE_ENGINES, Engine, Granger, GrangerMethod
 
-_VOTERS = (Granger, DBN, FModel, MIIC)
-_BY_NAME: dict[str, Engine] = {kind.name: kind() for kind in _VOTERS} | {
+_BY_NAME: dict[str, Engine] = {kind.name: kind() for kind in SINGLE_ENGINES} | {
     method: Granger(method=method) for method in get_args(GrangerMethod)
 }
 _MOST_VOTERS = 16
@@ -21,7 +20,7 @@ _ONLY_ALONE = ("weights", "parameters", "bootstrap")
 
 def _voter(name: str, value: Any) -> Engine:
     engine = _BY_NAME.get(value.lower()) if isinstance(value, str) else value
-    if not isinstance(engine, _VOTERS):
+    if not isinstance(engine, SINGLE_ENGINES):
         names = listing(_BY_NAME, most=len(_BY_NAME))
         checks.refuse(f"Each entry of {name}", value, f"one of {names}, or such an engine")
     if given := [each for each in _ONLY_ALONE if getattr(engine, each, None)]:

@@ -1,7 +1,5 @@
 """Each engine's options."""
 
-# `option` returns a dataclass field.
-
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal, NamedTuple, get_args
 
@@ -26,9 +24,15 @@ class PriorEdge(NamedTuple):
 
 @dataclass(frozen=True)
 class Engine(_Settings):
-    """The base of the engines' settings. `name` is the engine's field in the proto."""
+    """The base of the engines' settings.
+
+    Attributes:
+        name: The engine's field in the proto, and its package in the server.
+        bytes_per_pair: The memory that a server sets aside for each pair of variables.
+    """
 
     name: ClassVar[str]
+    bytes_per_pair: ClassVar[int] = 24
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Granger(Engine):
     """Test whether each source's past improves the forecast of each target."""
 
     name = "granger"
+    bytes_per_pair = 100
 
     lags: int | None = option(None, *_LAGS)
     method: GrangerMethod = option(
@@ -163,6 +168,7 @@ class MIIC(Engine):
     """Remove each edge that other variables explain, and orient the rest, by their information."""
 
     name = "miic"
+    bytes_per_pair = 1000
 
     complexity: Complexity = option(
         "nml", checks.one_of(get_args(Complexity)), "The cost that information must exceed."
@@ -222,3 +228,7 @@ class MIIC(Engine):
     moving_average: int | None = option(
         None, checks.whole_number(1), "Average time series over so many steps first."
     )
+
+
+# The one list of the engines that score pairs themselves. Auto and Consensus run these.
+SINGLE_ENGINES: tuple[type[Engine], ...] = (Granger, DBN, FModel, MIIC)

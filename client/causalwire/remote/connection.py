@@ -49,6 +49,12 @@ class Connection:
         is_local = self.address.startswith(("unix:", "unix-abstract:")) or all(
             is_loopback(host) for host, _ in self._places
         )
+        if settings.token and settings.token_file:
+            raise InvalidInput(
+                "Both token and token_file are given, perhaps one of them by CAUSALWIRE_TOKEN or "
+                "CAUSALWIRE_TOKEN_FILE. Keep one.",
+                "INVALID_OPTION",
+            )
         self._token_file = settings.token_file
         self._token = read_tokens(self._token_file)[0] if self._token_file else settings.token
 

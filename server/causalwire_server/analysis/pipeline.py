@@ -2,33 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
 from causalwire.call import Job
 from causalwire.dataset import Dataset
 from causalwire.graph import Graph
-from causalwire.options import (
-    DBN,
-    MIIC,
-    Auto,
-    BayesianEngine,
-    Consensus,
-    Engine,
-    FModel,
-    Granger,
-    GrangerMethod,
-    Options,
-)
+from causalwire.options import SINGLE_ENGINES, Auto, BayesianEngine, Consensus, Engine, Options
 from causalwire_server.analysis import consensus
 from causalwire_server.analysis.auto import choose_engine
 from causalwire_server.analysis.prepare import prepare
 from causalwire_server.analysis.resampling import with_shares
-from causalwire_server.analysis.running import run_engine
+from causalwire_server.analysis.running import package_of, run_engine
 from causalwire_server.analysis.select import to_graph
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.problem import Problem, Scores
+from causalwire_server.engines.problem import Floats, Problem, Scores
 
 
 def answer(jobs: Sequence[Job], context: Context) -> Graph:
@@ -70,9 +58,11 @@ def warm_up() -> None:
     values = np.random.default_rng(0).normal(size=(60, 3))
     values[1:, 1] += 2 * values[:-1, 0]
     values[5, 2] = np.nan
-    engines: list[Engine] = [Granger(method=method) for method in get_args(GrangerMethod)]
-    engines += [DBN(), DBN(model="discrete", parameters=True), FModel(), MIIC(), Consensus()]
-    for engine in engines:
-        analyse(Job(Dataset(values), engine, Options()), Context())
-    for table in (np.sign(values), np.column_stack([values, np.sign(values)])):
-        analyse(Job(Dataset(table), MIIC(), Options()), Context())
+    trials: list[tuple[Floats, Engine]] = [(values, Consensus()), (values, Auto(rows="steps"))]
+    for kind in SINGLE_ENGINES:
+        trials.append((values, kind()))
+        # An engine whose defaults leave some compiled loops unused names runs that reach them.
+        if rehearsals := getattr(package_of(kind), "rehearsals", None):
+            trials += rehearsals(values)
+    for table, engine in trials:
+        analyse(Job(Dataset(table), engine, Options()), Context())

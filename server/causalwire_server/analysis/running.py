@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from copy import copy
 from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -15,9 +16,13 @@ from causalwire_server.engines.problem import Problem, Scores
 Run = Callable[[Problem, Engine, Context], Scores]
 
 
+def package_of(kind: type[Engine]) -> ModuleType:
+    """An engine is the package that bears its name, imported when first needed."""
+    return import_module(f"causalwire_server.engines.{kind.name}")
+
+
 def run_engine(problem: Problem, engine: Engine, context: Context) -> Scores:
-    """An engine is the `run` of the package that bears its name, imported when first needed."""
-    run: Run = import_module(f"causalwire_server.engines.{engine.name}").run
+    run: Run = package_of(type(engine)).run
     return run(problem, engine, context)
 
 

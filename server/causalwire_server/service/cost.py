@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from causalwire.options import ENGINES, Auto
 from causalwire.v1 import inference_pb2 as pb
 
 # Measured by benchmarks/memory.py. A job that outgrows its estimate is watched by the pool.
 _BYTES_PER_CELL, _BYTES_PER_LAGGED_CELL, _BYTES_PER_EDGE_SENT = 32, 14, 100
-# The default is the DBN's, which is also what Auto takes for wide time series.
-_USUAL_BYTES_PER_PAIR, _BYTES_PER_PAIR = 24, {"Granger": 100, "Miic": 1000}
 _USUAL_LAGS = 2
 # The slowest engine does so much work in about two seconds.
 _MOST_SMALL_WORK = 3_000_000
@@ -38,15 +37,12 @@ class Demand:
     """
 
     def __init__(self, header: pb.Header) -> None:
-        options, engines = header.options, list(_engines(header.engine))
+        options, named = header.options, list(_engines(header.engine))
+        engines = [message for _, message in named]
         self.lags = _largest(engines, "lags")
         self.repeats = _largest([options, *engines], "resamples", "bootstrap", "shuffles")
-        self._bytes_per_pair = max(
-            [
-                _USUAL_BYTES_PER_PAIR,
-                *(_BYTES_PER_PAIR.get(type(each).__name__, 0) for each in engines),
-            ]
-        )
+        kinds = [ENGINES[name] for name, _ in named] or [Auto]
+        self._bytes_per_pair = max(kind.bytes_per_pair for kind in kinds)
         self._variables = len(header.variables)
         sources, targets = (
             min(len(names) or self._variables, self._variables)
@@ -68,9 +64,9 @@ class Demand:
         )
 
 
-def _engines(engine: pb.Engine) -> Iterator[Any]:
+def _engines(engine: pb.Engine) -> Iterator[tuple[str, Any]]:
     if kind := engine.WhichOneof("kind"):
-        yield getattr(engine, kind)
+        yield kind, getattr(engine, kind)
         for voter in engine.consensus.engines:
             yield from _engines(voter)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,8 @@ def average(
     """Average over sets of features. `run` is a model's loop, as `chain` describes it."""
     first = _new_chain(candidates)
     possible = int(np.isfinite(first.log_prior).sum())
-    if sum(math.comb(possible, size) for size in range(len(first.base) + 1)) <= effort.exact_sets:
+    set_counts = accumulate(math.comb(possible, size) for size in range(len(first.base) + 1))
+    if all(count <= effort.exact_sets for count in set_counts):
         run(first._replace(path=np.zeros((len(first.base) + 1, len(first.odds) + 1))))
         return _posterior([first], None)
 

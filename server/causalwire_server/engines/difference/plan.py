@@ -101,7 +101,7 @@ def _require_rows(condition: str, row_count: int, coefficient_count: int, lags: 
 def _without_lone_copies(problem: Problem, conditions: Sequence[Condition]) -> Problem:
     """Sources that share an effect in one condition, and not in the other, would seem to change."""
     first, second = (
-        each.shared.dependent.reshape(-1, each.lags).any(axis=1)
+        np.asarray(each.shared.dependent.reshape(-1, each.lags).any(axis=1))
         if each.shared
         else np.zeros(len(problem.sources), bool)
         for each in conditions

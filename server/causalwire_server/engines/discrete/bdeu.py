@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalwire_server.engines.averaging.chain import FINISHED, SIZE, Chain, advance
+from causalwire_server.engines.averaging.memo import Memo, memorise, recall
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.discrete.levels import Codes
 from causalwire_server.engines.elementary import log
@@ -36,11 +37,13 @@ class Table(NamedTuple):
 
 
 @compiled
-def walk(chain: Chain, table: Table, temper: float, stop: NDArray[np.uint8]) -> None:
+def walk(chain: Chain, memo: Memo, table: Table, temper: float, stop: NDArray[np.uint8]) -> None:
     """Run a chain over the table's features."""
     kept = 0
     while kept != FINISHED and not stop[0]:
-        log_factors(table, chain.base[: chain.counters[SIZE]], temper, chain.log_odds)
+        if not recall(memo, chain):
+            log_factors(table, chain.base[: chain.counters[SIZE]], temper, chain.log_odds)
+            memorise(memo, chain)
         kept = advance(chain)
 
 

@@ -54,7 +54,7 @@ class FullTables:
             most_features=_most_parents(table),
         )
         posterior = task.average(
-            lambda chain: walk(chain, table, task.temper, self._stop), candidates
+            lambda chain, memo: walk(chain, memo, table, task.temper, self._stop), candidates
         )
         by_lag = posterior.probability[:-1].reshape(source_count, design.lags)
         sign, weight = self._effects(table, posterior.probability)

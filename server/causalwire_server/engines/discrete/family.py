@@ -11,6 +11,7 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted
 from causalwire.options import BayesianEngine
 from causalwire_server.engines.averaging.chain import Chain
+from causalwire_server.engines.averaging.memo import Memo
 from causalwire_server.engines.averaging.network import Parents, average_network
 from causalwire_server.engines.averaging.target import Candidates, Effort, Posterior, average
 from causalwire_server.engines.context import Context
@@ -53,8 +54,9 @@ class Task:
     effort: Effort
     rng: np.random.Generator
 
-    def average(self, walk: Callable[[Chain], object], candidates: Candidates) -> Posterior:
-        return average(walk, candidates, self.effort, self.rng)
+    def average(self, walk: Callable[[Chain, Memo], object], candidates: Candidates) -> Posterior:
+        memo = Memo.empty(len(candidates.shares))
+        return average(lambda chain: walk(chain, memo), candidates, self.effort, self.rng)
 
 
 class Family(Protocol):

@@ -53,7 +53,9 @@ class SignedCounts:
             repeat_odds=0,
             most_features=min(MOST_CAUSES, source_count),
         )
-        posterior = task.average(lambda chain: walk(chain, causes, tables, self._stop), candidates)
+        posterior = task.average(
+            lambda chain, memo: walk(chain, memo, causes, tables, self._stop), candidates
+        )
         by_feature = posterior.probability.reshape(source_count, self._lags, 2)
         by_lag, sources = by_feature.sum(axis=2), np.arange(source_count)
         lag = by_lag.argmax(axis=1)

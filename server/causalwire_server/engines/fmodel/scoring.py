@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalwire_server.engines.averaging.chain import FINISHED, SIZE, Chain, advance
+from causalwire_server.engines.averaging.memo import Memo, memorise, recall
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.elementary import exp, log
 from causalwire_server.engines.fmodel.tables import MOST_CAUSES, Tables
@@ -37,12 +38,14 @@ class Causes(NamedTuple):
 
 
 @compiled
-def walk(chain: Chain, causes: Causes, tables: Tables, stop: NDArray[np.uint8]) -> None:
+def walk(chain: Chain, memo: Memo, causes: Causes, tables: Tables, stop: NDArray[np.uint8]) -> None:
     """Run a chain whose effects are the slope of the table."""
     kept = 0
     while kept != FINISHED and not stop[0]:
-        base = chain.base[: chain.counters[SIZE]]
-        _log_factors(causes, tables, base, chain.log_odds, chain.effect)
+        if not recall(memo, chain):
+            base = chain.base[: chain.counters[SIZE]]
+            _log_factors(causes, tables, base, chain.log_odds, chain.effect)
+            memorise(memo, chain)
         kept = advance(chain)
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from causalwire.errors import InvalidInput
 from causalwire.options import Granger
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.problem import Problem, Scores
+from causalwire_server.engines.problem import Floats, Problem, Scores
 
 # Imported when first needed, since some load compiled code.
 _MODULE_OF = {
@@ -33,3 +33,8 @@ def run(problem: Problem, settings: Granger, context: Context) -> Scores:
     method = import_module(f"{__name__}.{_MODULE_OF[settings.method]}")
     scores: Scores = method.run(problem, settings, context)
     return scores
+
+
+def rehearsals(values: Floats) -> list[tuple[Floats, Granger]]:
+    """Heavy tails, and several series, which load more than plain data do."""
+    return [(values.reshape(2, -1, values.shape[1]) ** 3, Granger(method="lasso"))]
