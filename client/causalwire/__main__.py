@@ -1,6 +1,6 @@
 """`python -m causalwire`."""
 
-from causalwire.cli import main
+from causalwire.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

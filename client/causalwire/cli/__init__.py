@@ -1,5 +1,7 @@
 """The command line. Commands import numpy, pandas and gRPC when they run, so help is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -14,6 +16,8 @@ from causalwire.cli.terminal import say
 from causalwire.cli.watch import watch
 from causalwire.errors import Error, InvalidInput
 from causalwire.version import __version__
+
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(
     add_completion=False,
@@ -51,3 +55,12 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         say("Error: Out of memory. Use fewer variables, or a larger machine through --server.")
         sys.exit(1)
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    # Imports make many objects and no garbage. Searching them, as they come and once more at exit,
+    # would take a quarter of a small run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    main()

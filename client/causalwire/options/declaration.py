@@ -21,7 +21,7 @@ class _Settings:
     def __post_init__(self) -> None:
         for declared in fields(self):
             value = getattr(self, declared.name)
-            if value is not None or declared.default is not None:
+            if value is not declared.default:
                 plain = declared.metadata["check"](declared.name, value)
                 object.__setattr__(self, declared.name, plain)
 

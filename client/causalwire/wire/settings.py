@@ -3,6 +3,7 @@
 Nothing here names an engine or an option: a new one needs only its dataclass and its message.
 """
 
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
@@ -76,6 +77,7 @@ def read_settings(kind: type[_Settings], message: Message, *, strict: bool) -> _
     return build(kind, given)
 
 
+@cache
 def enum_choices(enum: EnumDescriptor) -> dict[int, str]:
     """Spell an enum's values as options do: METHOD_ELASTIC_NET is "elastic-net"."""
     prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")

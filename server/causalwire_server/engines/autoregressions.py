@@ -97,9 +97,10 @@ class Autoregressions:
     def plainest_leaving(self, shares: Floats, beyond: tuple[int, int]) -> tuple[int, int] | None:
         """The lowest degrees fitted so far that leave some variable less than its share."""
         bar = np.where(shares > 0, shares * self.counts, -np.inf)
-        for degrees, fits in sorted(self._fitted.items()):
-            if degrees > beyond and ((fits.total < bar) & self.has_spare_rows(fits)).any():
-                return degrees
+        if (np.array([fits.total for fits in self._fitted.values()]) < bar).any():
+            for degrees, fits in sorted(self._fitted.items()):
+                if degrees > beyond and ((fits.total < bar) & self.has_spare_rows(fits)).any():
+                    return degrees
         return None
 
     def residuals(self, fits: Fits) -> Floats:

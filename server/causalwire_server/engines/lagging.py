@@ -66,9 +66,9 @@ def lagged(
 
 def starts_of(series: Indices) -> Indices:
     """The first row of each series."""
-    opens = np.ones(max(len(series), 1), bool)
-    opens[1:] = series[1:] != series[:-1]
-    return opens.nonzero()[0]
+    if not len(series) or series[0] == series[-1]:
+        return np.zeros(1, np.intp)
+    return np.flatnonzero(np.concatenate([[True], series[1:] != series[:-1]]))
 
 
 def in_sequence(problem: Problem) -> tuple[Problem, Timeline]:

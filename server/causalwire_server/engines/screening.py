@@ -120,20 +120,20 @@ def _findings(
 
 def _degree_called_for(fits_by_degree: list[Fits]) -> tuple[int, Flags]:
     """Climb to each degree that beats the best so far for some variable."""
-    degree, trending = 0, np.zeros(len(fits_by_degree[0].left), bool)
-    for candidate, richer in enumerate(fits_by_degree[1:], 1):
-        plainer = fits_by_degree[degree]
-        added = richer.trends.rank - plainer.trends.rank
-        if added <= 0:
-            continue
-        gain = np.maximum(plainer.left - richer.left, 0) / added
-        statistic = gain * richer.degrees_of_freedom / np.maximum(richer.left, EXACT)
-        p_values = fdtrc(added, richer.degrees_of_freedom, statistic)
-        level = _LINE_LEVEL if candidate == 1 else _CURVE_LEVEL
-        significant = p_values < level / len(p_values)
-        if significant.any():
-            degree, trending = candidate, trending | significant
-    return degree, trending
+    ranks = np.array([[fits.trends.rank] for fits in fits_by_degree])
+    left = np.array([fits.left for fits in fits_by_degree])
+    freedom = np.array([fits.degrees_of_freedom for fits in fits_by_degree])
+    levels = np.where(np.arange(len(ranks)) == 1, _LINE_LEVEL, _CURVE_LEVEL)[:, None]
+    degree, trending = 0, np.zeros(left.shape[1], bool)
+    while True:
+        added = np.maximum(ranks - ranks[degree], 1)
+        statistic = np.maximum(left[degree] - left, 0) / added * freedom / np.maximum(left, EXACT)
+        significant = fdtrc(added, freedom, statistic) < levels / len(trending)
+        significant &= ranks > ranks[degree]
+        if not significant.any():
+            return degree, trending
+        degree = int(significant.any(axis=1).argmax())
+        trending |= significant[degree]
 
 
 def _is_heavy_tailed(innovations: Floats, counts: Indices) -> Flags:

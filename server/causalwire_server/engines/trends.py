@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from causalwire_server.engines.factoring import whiteners_of
 from causalwire_server.engines.lagging import Timeline, starts_of
@@ -44,25 +45,20 @@ class Trends:
         own_count = own_degree + 1 if len(starts) > 1 else 0
         powers = np.ones((max(own_degree, shared_degree) + 1, len(rows)))
         if len(powers) > 1:
-            time = 2 * (time - time.min()) / (np.ptp(time) or 1) - 1
-        for degree in range(1, len(powers)):
-            powers[degree] = powers[degree - 1] * time
-        lengths = np.diff(starts, append=len(rows)) if own_count else starts
-        # Gram-Schmidt, with two passes, because one loses orthogonality.
-        for degree, term in enumerate(powers):
-            for _ in range(2 if degree else 0):
-                for own in powers[: min(degree, own_count)]:
-                    term -= own * np.add.reduceat(own * term, starts).repeat(lengths)
-                if degree > own_count:
-                    term -= (powers[own_count:degree] @ term) @ powers[own_count:degree]
-            if degree < own_count:
+            low, high = time.min(), time.max()
+            powers[1:] = (2 * time - low - high) / (high - low or 1)
+            np.multiply.accumulate(powers, out=powers)
+        own, shared = powers[:own_count], powers[own_count:]
+        if own_count:
+            lengths = np.diff(starts, append=len(rows))
+            for degree, term in enumerate(own):
                 norms = np.sqrt(np.add.reduceat(term**2, starts))
                 term /= np.where(norms > _LEAST_NORM, norms, np.inf).repeat(lengths)
-            elif (norm := (term @ term) ** 0.5) > _LEAST_NORM:
-                term /= norm
-            else:
-                return cls(starts, powers[:own_count].T, powers[own_count:degree].T)
-        return cls(starts, powers[:own_count].T, powers[own_count:].T)
+                # Twice, because one pass of Gram-Schmidt loses orthogonality.
+                for _ in range(2):
+                    later = powers[degree + 1 :]
+                    later -= term * np.add.reduceat(term * later, starts, 1).repeat(lengths, 1)
+        return cls(starts, own.T, _orthonormal(shared.T))
 
     @cached_property
     def rank(self) -> int:
@@ -101,6 +97,17 @@ class Trends:
     def on(self, observed: Flags) -> "Trends | ObservedTrends":
         """The same trends for columns that may have holes."""
         return self if observed.all() else ObservedTrends(self, observed)
+
+
+def _orthonormal(terms: Floats) -> Floats:
+    """As Gram-Schmidt would give them, up to the first that adds nothing."""
+    if not terms.size:
+        return terms
+    reflections, scales, *_ = lapack.dgeqrf(terms[:, : len(terms)], overwrite_a=True)
+    norms = reflections.diagonal()
+    count = int(np.logical_and.accumulate(np.abs(norms) > _LEAST_NORM).sum())
+    basis: Floats = lapack.dorgqr(reflections, scales)[0][:, :count] * np.sign(norms[:count])
+    return basis
 
 
 def _by_series(terms: Floats, starts: Indices) -> "csr_array":

@@ -1,6 +1,7 @@
 """A server's life: listen, warm up, serve, drain."""
 
 import asyncio
+import gc
 import logging
 import signal
 from contextlib import suppress
@@ -40,6 +41,9 @@ def serve(settings: ServerSettings) -> None:
     """Serve until SIGTERM or SIGINT, and return once the running calls have finished."""
     security.check_exposure(settings)
     logs.configure(settings.log_level)
+    # The command line collects rarely, and here a cycle may hold a caller's table.
+    gc.freeze()
+    gc.set_threshold(700)
     asyncio.run(_serve(settings))
 
 

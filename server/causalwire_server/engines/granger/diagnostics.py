@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from causalwire.notes import Note
-from causalwire_server.engines.lagging import Timeline, starts_of
+from causalwire_server.engines.lagging import Timeline, rows_of, starts_of
 from causalwire_server.engines.problem import Floats, Indices, Problem
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.screening import Screening
@@ -64,10 +64,10 @@ def on_the_residuals(problem: Problem, residuals: Floats, follows: Indices) -> I
 
     portmanteau, lag_count = np.zeros(unit.shape[1]), 0
     for lag in range(1, _AUTOCORRELATION_LAGS + 1):
-        later = np.flatnonzero(follows[lag:] >= lag) + lag
-        if len(later) < 0.8 * len(unit):
+        earlier = (follows[lag:] >= lag).nonzero()[0]
+        if len(earlier) < 0.8 * len(unit):
             break
-        correlation = np.einsum("tv,tv->v", unit[later], unit[later - lag])
+        correlation = np.einsum("tv,tv->v", rows_of(unit[lag:], earlier), rows_of(unit, earlier))
         portmanteau, lag_count = portmanteau + correlation**2 * len(unit), lag
     correlated = chdtrc(max(lag_count, 1), portmanteau) < _LEVEL / len(portmanteau)
     if correlated.any():
