@@ -22,7 +22,7 @@ demo: $(VENV)/.runtime ## Start a server, stream an example to it and print the 
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.test ## Run the tests; ARGS go to pytest
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.lint ## Check style, types and the direction of imports
 	$(BIN)/ruff check

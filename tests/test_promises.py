@@ -9,13 +9,16 @@ import pytest
 import causalwire as cw
 from benchmarks.systems import autoregression, found_edges, sparse_network
 from causalwire.call import Plan
+from causalwire.options import SINGLE_ENGINES
 from causalwire_server.analysis.pipeline import analyse
 from causalwire_server.engines.context import Context
 
 METHODS = ("conditional", "pairwise", "lasso", "kernel")
+# MIIC's pairs need not be ordered, so its own tests hold it to the same.
+OTHERS = [kind for kind in SINGLE_ENGINES if kind not in (cw.Granger, cw.MIIC)]
 pytestmark = pytest.mark.parametrize(
     "engine",
-    [*(cw.Granger(method=method) for method in METHODS), cw.DBN(), cw.FModel()],
+    [*(cw.Granger(method=method) for method in METHODS), *(kind() for kind in OTHERS)],
     ids=lambda engine: engine.name,
 )
 

@@ -10,4 +10,4 @@ patches:
 # Point this at the image that you built and pushed, with newName and newTag.
 images:
   - name: causalwire
-    newTag: 0.1.0
+    newTag: 0.2.0

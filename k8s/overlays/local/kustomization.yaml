@@ -11,4 +11,4 @@ patches:
       {$patch: delete, apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: causalwire}}
 images:
   - name: causalwire
-    newTag: 0.1.0
+    newTag: 0.2.0
