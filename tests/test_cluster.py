@@ -88,7 +88,7 @@ def holed(values):
     ("data", "engine", "options", "stage"),
     [
         (chain(700, 270), cw.Granger(lags=1), {}, "Testing targets"),
-        (holed(chain(200, 20)), cw.Granger(), {}, "Testing targets"),
+        (holed(chain(200, 60)), cw.Granger(), {}, "Testing targets"),
         (chain(2200, 70), cw.Granger(lags=1, method="pairwise"), {}, "Fitting targets"),
         (chain(2200, 70), cw.Granger(lags=1, method="lasso"), {}, "Fitting targets"),
         (chain(), cw.Granger(bootstrap=60), {}, "Simulating the fitted model"),

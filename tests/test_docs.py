@@ -45,7 +45,9 @@ def names(tmp_path, monkeypatch):
         table[genes] = cw.simulate("schelter", steps=120, seed=seed)[0].values
         table.to_csv(name, sep="\t" if name.endswith(".tsv") else ",", index=False)
     timed.to_excel("b.xlsx", index=False)
-    pd.concat([plain] * 10).to_csv("sensors.csv", index=False)
+    pd.DataFrame(cw.simulate("schelter", steps=1100)[0].values, columns=genes).to_csv(
+        "sensors.csv", index=False
+    )
     for name in ("day1.tsv", "day2.tsv.gz"):
         timed.rename(columns={"Time": "minutes"}).to_csv(name, sep="\t", index=False)
     for name in ("patients.csv", "cells.csv"):

@@ -198,6 +198,15 @@ def run(folder, capsys):
     return run
 
 
+def test_only_a_report_holds_the_rejected_pairs(folder, run):
+    write("a.csv", 0)
+    assert run("--format html --format json")[0] == 0
+    graph = cw.infer(cw.read("in/a.csv"), cw.Granger(lags=1), candidates=200)
+    assert cw.Graph.load("out/a.json").edge_count == graph.edges.selected.sum() < 6
+    graph.save("expected.html")
+    assert (folder / "out/a.html").read_text() == (folder / "expected.html").read_text()
+
+
 def test_a_rerun_does_only_what_is_missing_or_changed(folder, run):
     for seed, name in enumerate(["a.csv", "b.v2.csv.gz", "deeper/a.csv", "c.csv"]):
         write(name, seed)

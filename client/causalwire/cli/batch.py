@@ -15,6 +15,7 @@ from causalwire.cli.analysis import Analysis, analysis_parameters
 from causalwire.cli.flags import with_flags
 from causalwire.cli.inputs import input_parameters, input_side_files, read_inputs
 from causalwire.cli.ledger import Ledger, digest_of
+from causalwire.cli.outputs import as_asked, further_options
 from causalwire.cli.terminal import progress_display, say
 from causalwire.errors import InvalidInput
 from causalwire.notes import Progress, counted, listing
@@ -52,6 +53,7 @@ def batch(
     side_digests = list(map(digest_of, input_side_files(flags)))
     settings = repr((__version__, analysis.engine, analysis.options, reading, side_digests))
     keywords = analysis.keywords | ({"replicas": replicas} if flags["server"] else {})
+    keywords |= further_options(suffixes, analysis.options)
     done = failed = exit_code = 0
     with (
         Ledger(out, files, suffixes, settings) as ledger,
@@ -60,7 +62,7 @@ def batch(
     ):
         loaders = ((name, partial(read_inputs, [files[name]], flags)) for name in ledger.missing())
         for name, graph, error in runner.infer_many(loaders, analysis.engine, **keywords):
-            if error := error or ledger.save(name, graph):
+            if error := error or ledger.save(name, partial(as_asked, graph, analysis.options)):
                 say(f"Failed {files[name]}: {str(error).removeprefix(f'{files[name]}: ')}")
                 ledger.fail(name, error)
                 failed += 1

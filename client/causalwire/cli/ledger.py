@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -80,13 +80,13 @@ class Ledger:
                 self._under_way[name] = source
                 yield name
 
-    def save(self, name: str, graph: "Graph") -> Error | None:
+    def save(self, name: str, graph_for: Callable[[str], "Graph"]) -> Error | None:
         """Write a dataset's results, or say why its name or a format does not allow that."""
         self._clear(name)
         try:
             for suffix in self._suffixes:
                 self._result(name, suffix).parent.mkdir(parents=True, exist_ok=True)
-                graph.save(self._result(name, suffix))
+                graph_for(suffix).save(self._result(name, suffix))
         except Error as error:
             return error
         except OSError as error:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from causalwire.graph import Graph
 
-_CANDIDATES_IN_A_REPORT = 200
+_REPORT, _CANDIDATES_IN_A_REPORT = ".html", 200
 
 
 def output_parameters() -> list[inspect.Parameter]:
@@ -66,21 +66,18 @@ class Outputs:
             taken.add(destination)
 
     def further_options(self, options: Options) -> dict[str, Any]:
-        """A report also lists the best pairs that were rejected."""
-        if any(map(_is_report, self._paths)) and options.selected_only:
-            return {"candidates": _CANDIDATES_IN_A_REPORT}
-        return {}
+        return further_options([path.suffix for path in self._paths], options)
 
     def write(self, graph: "Graph", options: Options, quietly: bool = False) -> "Graph":
         """Write the files, and return the graph with the rows that `options` ask for."""
         from causalwire.export import save_table
 
-        asked_for = _without_candidates(graph, options) if self.further_options(options) else graph
+        asked_for = as_asked(graph, options)
         tell = say if not quietly else lambda message: None
         if unknown := sorted(set(self._positions or ()) - set(graph.variables)):
             tell(f"Note: The positions of {listing(unknown)} are unused: no variable is so named.")
         for path in self._paths:
-            (graph if _is_report(path) else asked_for).save(path, positions=self._positions)
+            as_asked(graph, options, path.suffix).save(path, positions=self._positions)
             tell(f"Wrote {counted(asked_for.edge_count, 'edge')} to {path}.")
         for name, path in self._tables:
             table = _table(asked_for, name)
@@ -89,11 +86,16 @@ class Outputs:
         return asked_for
 
 
-def _is_report(path: Path) -> bool:
-    return path.suffix.lower() == ".html"
+def further_options(suffixes: Iterable[str], options: Options) -> dict[str, Any]:
+    """A report also lists the best pairs that were rejected."""
+    has_report = _REPORT in map(str.lower, suffixes)
+    return {"candidates": _CANDIDATES_IN_A_REPORT} if has_report and options.selected_only else {}
 
 
-def _without_candidates(graph: "Graph", options: Options) -> "Graph":
+def as_asked(graph: "Graph", options: Options, suffix: str = "") -> "Graph":
+    """Without the rows that `further_options` added, unless it is for a report."""
+    if graph.options.candidates == options.candidates or suffix.lower() == _REPORT:
+        return graph
     selected = graph.columns["selected"]
     columns = {name: column[selected] for name, column in graph.columns.items()}
     return replace(graph, columns=columns, options=options)

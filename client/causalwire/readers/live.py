@@ -7,11 +7,13 @@ from pathlib import Path
 from causalwire.dataset import check_variables
 from causalwire.errors import InvalidInput
 from causalwire.readers.text import find_delimiter, open_text, records
+from causalwire.tables.stacking import located
 
 
 def read_live(path: Path, encoding: str) -> Iterator[dict[str, str]]:
     """Each row's cells by name. `-` is standard input. The first line is the header."""
-    with open_text("/dev/stdin" if str(path) == "-" else path, encoding) as file:
+    source = "/dev/stdin" if str(path) == "-" else path
+    with located(source), open_text(source, encoding) as file:
         first = file.readline().removeprefix("\N{BYTE ORDER MARK}")
         rows = records(chain([first], file), find_delimiter([first]))
         filled = (row for row in rows if not row.is_blank)
