@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from causalwire_server.engines.context import Context
-from causalwire_server.engines.factoring import gram_matrix, whiteners_of
+from causalwire_server.engines.factoring import factorise, gram_matrix, whiteners_of
 from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.regression import AdjustedRegression, Regression
 from causalwire_server.engines.trends import Trends
@@ -85,6 +85,18 @@ def test_whiteners_leave_out_a_column_that_adds_nothing():
 def test_a_gram_matrix_is_whole_however_it_is_cut(shape):
     columns = np.random.default_rng(0).normal(size=shape)
     np.testing.assert_allclose(gram_matrix(columns, Context()), columns.T @ columns, atol=1e-8)
+
+
+@pytest.mark.parametrize("dependent", [0, 1])
+def test_a_wide_matrix_is_inverted_by_halves(dependent):
+    columns = np.random.default_rng(0).normal(size=(1500, 1101)).cumsum(axis=0)
+    if dependent:
+        columns[:, -1] = columns[:, 3] - columns[:, 700]
+    gram = columns.T @ columns
+    whitener, null_space = factorise(gram, Context())
+    assert null_space.shape[1] == dependent
+    assert not np.triu(whitener, 1).any()
+    np.testing.assert_allclose(whitener.T @ whitener, np.linalg.pinv(gram, 1e-12), atol=1e-7)
 
 
 def test_twins_with_holes_are_found_by_a_single_event():

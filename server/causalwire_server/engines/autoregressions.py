@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causalwire_server.engines.context import blocks
 from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.lagging import Timeline, rows_of, starts_of
 from causalwire_server.engines.problem import Flags, Floats
@@ -105,9 +106,14 @@ class Autoregressions:
 
     def residuals(self, fits: Fits) -> Floats:
         """Shape (all rows, variables). Zero where they are unknown."""
-        present, *past = self._lags
-        for values, coefficients in zip(past, fits.coefficients.T, strict=True):
-            present = present - values * coefficients
+        weights = np.vstack([np.ones(len(fits.left)), -fits.coefficients.T])
         residuals = np.zeros((len(self._timeline.series), len(fits.left)))
-        residuals[self.rows] = fits.trends.on(self._complete).remove(present)
+        known = rows_of(residuals, self.rows)
+        # In parts, so that the terms of the sum stay in the processor's cache.
+        for part in blocks(len(known), 2**15 // len(fits.left)):
+            for weight, values in zip(weights, self._lags, strict=True):
+                known[part] += weight * values[part]
+        fits.trends.on(self._complete).remove(known)
+        if known.base is not residuals:
+            residuals[self.rows] = known
         return residuals

@@ -209,3 +209,8 @@ def blocks(count: int, size: int) -> list[slice]:
     block_count = max(1, -(-count // max(1, size)))
     ends = [count * index // block_count for index in range(block_count + 1)]
     return [slice(ends[index], ends[index + 1]) for index in range(block_count)]
+
+
+def target_blocks(count: int) -> list[slice]:
+    """Enough blocks for several threads, and none so narrow that matrix products slow down."""
+    return blocks(count, min(max(-(-count // 8), 48), 256))

@@ -45,7 +45,7 @@ class Timeline:
 
 
 def rows_of(values: NDArray[_Cell], rows: Indices) -> NDArray[_Cell]:
-    """`values[rows]` for ascending rows, to be read only: an unbroken run is not copied."""
+    """`values[rows]` for ascending rows. An unbroken run is a view, and no copy."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return values[rows[0] : rows[-1] + 1]
     return values[rows]

@@ -13,6 +13,7 @@ from causalwire_server.engines.factoring import (
     TILE_WIDTH,
     factorise,
     gram_matrix,
+    whiten,
     whitener_of,
 )
 from causalwire_server.engines.problem import Flags, Floats
@@ -68,7 +69,7 @@ class Regression:
 
     def __init__(self, design: Floats, trends: Trends, context: Context) -> None:
         self.design, self.trends = design, trends
-        self.whitener, null_space = factorise(gram_matrix(design, context))
+        self.whitener, null_space = factorise(gram_matrix(design, context), context)
         self.dependent: Flags = sum_of_squares(null_space.T) > 1e-6
         self.degrees_of_freedom = len(design) - design.shape[1] + null_space.shape[1] - trends.rank
 
@@ -84,13 +85,9 @@ class Regression:
 
     def project(self, responses: Floats) -> Projection:
         responses = self.trends.remove(responses.copy())
-        cross = self.design.T @ responses
-        whitened, coefficients = np.empty_like(cross), np.empty_like(cross)
-        # In strips, to skip the half of the triangular whitener that is zero.
-        strips = blocks(len(cross), TILE_WIDTH)
-        for strip in strips:
-            whitened[strip] = self.whitener[strip, : strip.stop] @ cross[: strip.stop]
-        for strip in strips:
+        whitened = whiten(self.whitener, self.design.T @ responses)
+        coefficients = np.empty_like(whitened)
+        for strip in blocks(len(whitened), TILE_WIDTH):
             coefficients[strip] = self.whitener[strip.start :, strip].T @ whitened[strip.start :]
         return Projection(responses, whitened, coefficients)
 
@@ -169,8 +166,8 @@ class AdjustedRegression:
         else:
             influence = shared.influence[self._absent]
             kept = np.eye(len(design)) - influence @ design.T - trends @ trends.T
-            whitener = whitener_of(kept)
-            if whitener is not None and whitener.diagonal().max() ** -2 > 100 * _LOST:
+            whitener = whitener_of(kept, np.full(len(kept), 100 * _LOST), Context())
+            if whitener is not None:
                 return whitener.T, (whitener @ influence).T, 0
             kept_share, axes = np.linalg.eigh(kept)
             spread = influence.T @ axes

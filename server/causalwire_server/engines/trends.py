@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy.linalg import lapack
 
+from causalwire_server.engines.context import Context
 from causalwire_server.engines.factoring import whiteners_of
-from causalwire_server.engines.lagging import Timeline, starts_of
+from causalwire_server.engines.lagging import Timeline, lagged, starts_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.scaling import sum_of_squares
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 # A term of which earlier ones leave less than this, as in a very short series, is left out.
 _LEAST_NORM = 1e-9
 _LEAST_OBSERVED_VARIANCE = 1e-12
-_CELLS_IN_CACHE = 2**15
+_CELLS_IN_CACHE, _CELLS_FOR_THREADS = 2**15, 2**20
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,22 @@ class Trends:
             for start in range(0, len(columns), step):
                 columns[start : start + step] -= self.shared[start : start + step].dot(coordinates)
         return columns
+
+    def lagged(
+        self, values: Floats, rows: Indices, variables_by_lag: list[Indices], context: Context
+    ) -> Floats:
+        """`lagging.lagged`, without the trends."""
+        widths = [len(variables) for variables in variables_by_lag]
+        if len(rows) * sum(widths) < _CELLS_FOR_THREADS:
+            return self.remove(lagged(values, rows, variables_by_lag))
+        design = np.empty((len(rows), sum(widths)))
+
+        def fill(lag: int) -> None:
+            part = lagged(values, rows - lag, variables_by_lag[lag : lag + 1])
+            design[:, sum(widths[:lag]) : sum(widths[: lag + 1])] = self.remove(part)
+
+        context.map_here("Laying out lags", fill, range(len(widths)))
+        return design
 
     def at(self, rows: Indices) -> Floats:
         """Some rows of the basis, without the vectors that are zero on all of them."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from causalwire.notes import Note
-from causalwire_server.engines.context import Context, blocks
+from causalwire_server.engines.context import Context, target_blocks
 from causalwire_server.engines.copies import lagged_copy_refusal
 from causalwire_server.engines.curves import bends_of
-from causalwire_server.engines.factoring import EXACT, whiteners_of
+from causalwire_server.engines.factoring import EXACT, product, whiteners_of
 from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.columns import PairTests
 from causalwire_server.engines.granger.drift import drift_inflation
@@ -24,8 +24,6 @@ from causalwire_server.engines.lagging import lagged, rows_of
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
 from causalwire_server.engines.regression import AdjustedRegression, Fit, Regression
 
-# Enough blocks for several threads, and none so narrow that matrix products slow down.
-_BLOCKS, _FEWEST_TARGETS, _MOST_TARGETS = 8, 48, 256
 # Diagnostics read the latest rows only, since all residuals would cost as much as the fit.
 DIAGNOSED_ROWS = slice(-1000, None)
 
@@ -87,7 +85,7 @@ class ConditionalTests:
     def _shared_regression(self) -> Regression:
         plan, sources = self._plan, self._problem.sources
         by_lag = plan.variables_by_lag(sources)
-        design = plan.trends.remove(lagged(self._filled, plan.rows, by_lag))
+        design = plan.trends.lagged(self._filled, plan.rows, by_lag, self._context)
         if not self._observed.all():
             holes = lagged(~self._observed, plan.rows, by_lag)
             shared = calibrated(design, holes, plan.trends, self._context)
@@ -105,12 +103,8 @@ class ConditionalTests:
         directions = (self._whitening @ self.by_source(self.shared.precision)).reshape(
             -1, design.shape[1]
         )
-        weights = np.empty((len(design), len(directions)))
-
-        def fill(rows: slice) -> None:
-            np.square(design[rows] @ directions.T, out=weights[rows])
-
-        self._context.map_here("Weighing rows", fill, blocks(len(design), 1024))
+        weights = product(design, directions.T, self._context)
+        weights *= weights
         return weights
 
     def notes(self) -> Iterator[Note]:
@@ -138,8 +132,7 @@ class ConditionalTests:
             for name, whole in vars(result).items():
                 whole[..., block] = getattr(part, name)
 
-        size = min(max(-(-shape[1] // _BLOCKS), _FEWEST_TARGETS), _MOST_TARGETS)
-        self._context.fold("Testing targets", self._test, blocks(shape[1], size), collect)
+        self._context.fold("Testing targets", self._test, target_blocks(shape[1]), collect)
         return result
 
     def equations(self, variables: Indices) -> Iterator[tuple[slice, Equation]]:

@@ -1,13 +1,15 @@
 """Choose the number of lags."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import fdtrc
 
-from causalwire_server.engines.context import Context, blocks
-from causalwire_server.engines.factoring import EXACT, factorise, gram_matrix
+from causalwire_server.engines.context import Context, target_blocks
+from causalwire_server.engines.factoring import EXACT, factorise, gram_matrix, product, whiten
 from causalwire_server.engines.granger.levelling import Samples
-from causalwire_server.engines.granger.tails import Split, variance_inflation
-from causalwire_server.engines.lagging import Timeline, lagged
+from causalwire_server.engines.granger.tails import Split, inflation_under
+from causalwire_server.engines.lagging import Timeline
 from causalwire_server.engines.problem import Flags, Floats, Problem
 from causalwire_server.engines.scaling import sum_of_squares
 from causalwire_server.engines.trends import Trends
@@ -18,7 +20,6 @@ _MAX_LAGS = 80
 # Long series are thinned to this many lagged values, which is plenty to choose an order from.
 _MAX_CELLS = 2**23
 _LEVEL = 0.005
-_TARGETS_PER_BLOCK = 256
 
 
 def order_of(
@@ -60,15 +61,17 @@ def choose_order(
         width = limit * len(sources)
         rows = rows[:: max(1, len(rows) // max(_MAX_CELLS // width, 10 * width))]
         trends = Trends.polynomial(timeline, rows, *degrees)
-        design = trends.remove(lagged(values, rows, [sources] * limit))
+        design = trends.lagged(values, rows, [sources] * limit, context)
         explained, inflation = trends.remove(responses[rows]), None
         if clipped is not None:
             # Rows that follow large values would otherwise outvote the rest, and each be fitted.
-            sizes = np.linalg.norm(design, axis=1, keepdims=True)
+            sizes = np.sqrt(sum_of_squares(design.T))[:, None]
             weights = np.median(sizes) / np.maximum(sizes, np.quantile(sizes, 0.25) + EXACT)
             level = Trends(trends.starts, weights[:, :0], weights / np.linalg.norm(weights))
-            design, explained = level.remove(design * weights), level.remove(explained * weights)
-            inflation = variance_inflation(design**2, clipped[rows] * weights)
+            design *= weights
+            design, explained = level.remove(design), level.remove(explained * weights)
+            weigh = partial(product, np.square(design).T, context=context)
+            inflation = inflation_under(weigh, clipped[rows] * weights)
         best = _best_order(design, explained, inflation, is_own, trends.rank, context)
         if best < limit or limit == affordable:
             return best, limit
@@ -102,7 +105,7 @@ def _best_order(
     factorisation fits every order.
     """
     row_count, source_count = len(design), len(is_own)
-    whitener, _ = factorise(gram_matrix(design, context))
+    whitener, _ = factorise(gram_matrix(design, context), context)
     orders = np.arange(1, len(whitener) // source_count + 1)
     orders = orders[row_count - trend_rank - orders * source_count > 2]
     if len(orders) < 2:
@@ -115,7 +118,7 @@ def _best_order(
 
     def assess(targets: slice) -> tuple[Floats, Floats, Floats]:
         block = responses[:, targets]
-        whitened = whitener[:width, :width] @ (design[:, :width].T @ block)
+        whitened = whiten(whitener[:width, :width], design[:, :width].T @ block)
         whitened = whitened.reshape(len(orders), source_count, -1)
         left = sum_of_squares(block) - np.cumsum((whitened**2).sum(axis=1), axis=0)
         variances = np.maximum(left / freedom[:, None], EXACT)
@@ -126,7 +129,7 @@ def _best_order(
         return np.log(variances).sum(axis=1), t_squared.max(axis=(1, 2)), own
 
     target_count = responses.shape[1]
-    parts = context.map_here("Choosing lags", assess, blocks(target_count, _TARGETS_PER_BLOCK))
+    parts = context.map_here("Choosing lags", assess, target_blocks(target_count))
     log_variances, largest, own = np.array(parts).transpose(1, 0, 2)
 
     # Unbiased variances already charge one for each coefficient.

@@ -62,7 +62,7 @@ class Design:
         self._filled, self._observed = samples.filled, samples.observed
         sources = samples.problem.sources
         by_lag = plan.variables_by_lag(sources)
-        design = plan.trends.remove(lagged(samples.filled, plan.rows, by_lag))
+        design = plan.trends.lagged(samples.filled, plan.rows, by_lag, context)
         width, self._tested = design.shape[1], plan.lags * len(sources)
         # With fewer rows, the predictors cannot be regressed on each other.
         if not samples.observed.all() and len(design) > 2 * (width + plan.trends.rank):
