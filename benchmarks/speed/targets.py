@@ -8,21 +8,25 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import grpc
+
 import causalwire as cw
-from benchmarks.measure import duration, megabytes, row, seconds, table
+from benchmarks.measure import duration, megabytes, processes_of, row, seconds, table
 from benchmarks.speed.doors import open_doors, run_command
 from benchmarks.speed.workloads import ENGINES, series
+from causalwire.call import Plan
+from causalwire.wire.requests import encode_header, encode_once
 from tests.service.harness import running_server
 
 # Each takes a second or more on two cores.
 LONG_JOBS = {
     "Granger": (1000, 6000),
     "Granger, pairwise": (1000, 5000),
-    "Granger, lasso": (1200, 400),
-    "Granger, kernel": (150, 10_000),
+    "Granger, lasso": (2000, 400),
+    "Granger, kernel": (250, 12_000),
     "DBN": (150, 200),
     "DBN, discrete": (300, 200),
-    "F-model": (200, 200),
+    "F-model": (300, 200),
     "MIIC, continuous": (100, 8000),
     "MIIC, discrete": (500, 20_000),
     "MIIC, temporal": (60, 4000),
@@ -38,7 +42,22 @@ def small_calls(doors):
     row("A 10 x 200 Granger call over gRPC, median", duration(seconds(call, 3)))
     with ThreadPoolExecutor(6) as threads:
         rate = 3000 / seconds(lambda: list(threads.map(call, range(3000))), 0)
-    row("Such calls a second, with the caller on the same two cores", f"{rate:,.0f}")
+    row("Such calls a second, with `cw.Client` on the same two cores", f"{rate:,.0f}")
+
+    # A caller on another machine takes nothing from the server, and this one takes little.
+    jobs = (Plan.of(cw.Granger(), {}).call(next(datasets)).jobs[0] for _ in range(100))
+    requests = [encode_once(encode_header(job), job.dataset).SerializeToString() for job in jobs]
+    with grpc.insecure_channel(doors.server.address) as channel, ThreadPoolExecutor(6) as threads:
+        send = channel.unary_unary("/causalwire.v1.InferenceService/InferOnce")
+        before = _cpu_seconds(doors.server)
+        rate = 3000 / seconds(lambda: list(threads.map(send, requests * 30)), 0)
+        cost = (_cpu_seconds(doors.server) - before) / 3000
+    row("The same with requests that are serialised beforehand", f"{rate:,.0f}")
+    row("The server's CPU time for each", duration(cost))
+
+
+def _cpu_seconds(server):
+    return sum(sum(process.cpu_times()[:2]) for process in processes_of(server))
 
 
 def large_answer(doors):
