@@ -3,17 +3,19 @@
 import csv
 import gzip
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, pairwise
 from math import comb, log
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
 from causalwire_server.engines.miic.binning import Binning
 from causalwire_server.engines.miic.nml import binary_regrets, log_regret
-from causalwire_server.engines.miic.table import MISSING, Table
+from causalwire_server.engines.miic.table import MISSING, NO_NODE, Table
 from tests.reference import reference_data
 
 
@@ -28,8 +30,33 @@ def table_of(columns, **weighting):
     return Table(codes, codes.max(axis=1).astype(np.int64) + 1, is_continuous, **weighting)
 
 
-def binning_of(table, use_mdl=False):
-    return Binning(table, use_mdl, np.zeros(1, np.uint8))
+class Asker:
+    """Single requests. A choice of rows is made by one more node, which is missing in the rest."""
+
+    def __init__(self, table, use_mdl=False, stop=0):
+        self.table, self.options = table, (use_mdl, np.full(1, stop, np.uint8))
+        self.binning = Binning(table, *self.options)
+
+    def answer(self, request, *choices):
+        table, binning = self.table, self.binning
+        for rows in choices:
+            table = replace(
+                table,
+                codes=np.vstack([table.codes, np.where(rows, 0, MISSING)], dtype=np.int32),
+                level_counts=np.append(table.level_counts, 1),
+                is_continuous=np.append(table.is_continuous, False),
+            )
+            binning = Binning(table, *self.options)
+        return tuple(binning.answer(np.array([request], np.int32))[0])
+
+    def term(self, x, y, given, rows):
+        if rows is None:
+            return self.answer([x, y, NO_NODE, NO_NODE, *given])
+        return self.answer([x, y, len(self.table.codes), NO_NODE, *given], rows)
+
+    def divergence(self, x, y, kept, among):
+        count = len(self.table.codes)
+        return self.answer([x, y, NO_NODE, count, count + 1], kept, among)[0]
 
 
 def related_columns(seed, row_count, step=1e-6):
@@ -206,17 +233,17 @@ def assert_agree(binning, literal, terms=TERMS, rows=None):
 )
 def test_terms_of_tied_values_follow_the_formulas(use_mdl, weighting):
     table = table_of(related_columns(1, 400, step=0.5), **weighting)
-    assert_agree(binning_of(table, use_mdl), Literal(table, use_mdl))
+    assert_agree(Asker(table, use_mdl), Literal(table, use_mdl))
 
 
 def test_terms_on_a_grid_follow_the_formulas():
     table = table_of(related_columns(2, 210))
-    assert_agree(binning_of(table), Literal(table), TERMS[:5])
+    assert_agree(Asker(table), Literal(table), TERMS[:5])
 
 
 def test_the_cuts_are_the_best_of_all():
     table = table_of(related_columns(3, 300, step=1.0))
-    assert_agree(binning_of(table), Exhaustive(table), TERMS[:4])
+    assert_agree(Asker(table), Exhaustive(table), TERMS[:4])
 
 
 def test_counts_and_levels_beyond_the_tables():
@@ -224,14 +251,14 @@ def test_counts_and_levels_beyond_the_tables():
     many = (10 * y + np.random.default_rng(4).integers(30, size=len(y))).astype(int)
     table = table_of([x, y, many])
     assert table.level_counts[2] > 51
-    assert_agree(binning_of(table), Literal(table), [(0, 1, []), (0, 2, [])])
+    assert_agree(Asker(table), Literal(table), [(0, 1, []), (0, 2, [])])
 
 
 def test_many_given_levels_do_not_overflow():
     x, y, *_ = related_columns(5, 600, step=0.5)
     groups = np.random.default_rng(5).integers(4, size=600)
     table = table_of([x, y, *[groups] * 40])
-    binning = binning_of(table)
+    binning = Asker(table)
     assert binning.term(0, 1, [2], None)[0] > 0
     assert binning.term(0, 1, range(2, 42), None) == pytest.approx(binning.term(0, 1, [2], None))
 
@@ -244,11 +271,11 @@ def test_levels_and_ranks_are_recounted_on_the_rows_in_use():
     table = table_of(columns, weights=weights)
     table.codes[0, ~rows] = MISSING
     subset = table_of([column[rows] for column in columns], weights=weights[rows])
-    assert_agree(binning_of(table), Literal(subset), rows=rows)
+    assert_agree(Asker(table), Literal(subset), rows=rows)
 
 
 def test_constant_nodes_and_too_few_rows_carry_no_information():
-    binning = binning_of(table_of([*related_columns(7, 50), np.zeros(50)]))
+    binning = Asker(table_of([*related_columns(7, 50), np.zeros(50)]))
     for given in ([], [2]):
         assert binning.term(0, 6, given, None) == binning.term(6, 4, given, None) == (0, 0)
         for count in range(3):
@@ -259,20 +286,20 @@ def test_terms_ignore_monotone_transforms_and_the_order_of_rows_and_ends():
     columns = related_columns(8, 500)
     order = np.random.default_rng(8).permutation(500)
     changed = [np.exp(column / 1e6) for column in columns[:4]] + columns[4:]
-    first, second = binning_of(table_of(columns)), binning_of(table_of([c[order] for c in changed]))
+    first, second = Asker(table_of(columns)), Asker(table_of([c[order] for c in changed]))
     for x, y, given in TERMS:
         assert second.term(y, x, given[::-1], None) == pytest.approx(first.term(x, y, given, None))
 
 
 def test_threads_do_not_disturb_each_other():
-    binning = binning_of(table_of(related_columns(9, 1000)))
+    binning = Asker(table_of(related_columns(9, 1000)))
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda term: binning.term(*term, None), TERMS * 10))
     assert found == [binning.term(*term, None) for term in TERMS] * 10
 
 
 def test_a_stop_ends_the_rounds():
-    binning = Binning(table_of(related_columns(10, 500)), False, np.ones(1, np.uint8))
+    binning = Asker(table_of(related_columns(10, 500)), stop=1)
     assert binning.term(0, 1, [], None) == binning.term(0, 1, [2], None) == (0, 0)
 
 
@@ -280,12 +307,23 @@ def test_a_stop_ends_the_rounds():
 @pytest.mark.parametrize("step", [1e-6, 0.5], ids=["distinct", "tied"])
 def test_divergence_tells_selective_from_random_holes(y, step):
     columns = related_columns(11, 1000, step)
-    binning, among = binning_of(table_of(columns)), np.arange(1000) >= 50
+    binning, among = Asker(table_of(columns)), np.arange(1000) >= 50
     at_random = among & (np.random.default_rng(11).random(1000) < 0.5)
     assert binning.divergence(0, y, among, among) == pytest.approx(0)
     assert binning.divergence(0, y, at_random, among) < 50
     assert binning.divergence(y, 0, at_random, among) == binning.divergence(0, y, at_random, among)
     assert binning.divergence(0, y, among & (columns[0] > 0), among) > 200
+
+
+@pytest.mark.parametrize("share", [0.002, 0.02, 0.5])
+def test_divergence_is_that_of_all_the_nearest_neighbours(share):
+    rng = np.random.default_rng(12)
+    table, kept = table_of(related_columns(12, 800, 0.01)), rng.random(800) > share
+    points = np.column_stack(sorted(table.codes[:2], key=np.ndarray.tobytes))
+    points = points + np.random.default_rng(0).uniform(-5e-5, 5e-5, points.shape)
+    among_all, among_kept = (np.sort(cdist(points[kept], p))[:, 4] for p in (points, points[kept]))
+    expected = 2 * np.log(among_all / among_kept).sum() + kept.sum() * log(799 / (kept.sum() - 1))
+    assert Asker(table).divergence(0, 1, kept, np.ones(800, bool)) == pytest.approx(expected)
 
 
 def read_rows(name, delimiter):
@@ -303,7 +341,7 @@ def test_terms_are_the_references(name, tolerance):
     rows = read_rows(f"{name}.csv.gz", ",")
     nodes = list(rows[0])
     texts = [np.array([row[node] for row in rows]) for node in nodes]
-    binning = binning_of(table_of([t if t[0].isalpha() else t.astype(float) for t in texts]))
+    binning = Asker(table_of([t if t[0].isalpha() else t.astype(float) for t in texts]))
     for edge in read_rows(f"{name}.miic.tsv", "\t") + read_rows(f"{name}.removed.tsv.gz", "\t"):
         given = [] if edge["ai"] == "NA" else edge["ai"].split(",")
         x, y, *given = map(nodes.index, [edge["x"], edge["y"], *given])

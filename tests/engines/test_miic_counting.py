@@ -11,8 +11,8 @@ import pytest
 from causalwire_server.engines.context import Context
 from causalwire_server.engines.miic import nml, ranking
 from causalwire_server.engines.miic.measure import Measure
-from causalwire_server.engines.miic.skeleton import Search, Skeleton
-from causalwire_server.engines.miic.table import table_of
+from causalwire_server.engines.miic.skeleton import Marginal, Search
+from causalwire_server.engines.miic.table import NO_NODE, table_of
 
 
 @cache
@@ -82,12 +82,11 @@ def test_terms(seed):
     measure = measure_of(columns, *own, use_mdl)
     for count in range(4):
         x, y, z, *given = rng.permutation(6)[: 3 + count].tolist()
-        found = measure.assess("", ranking.TERM, np.array([[x, y]]), [given])[0]
+        found = measure.assess("", np.array([[x, y, *given]]))[0]
         expected = literal_term(columns, weights, x, y, given, use_mdl)
         np.testing.assert_allclose(found[:2], expected, atol=1e-8)
 
-        only_z = np.arange(6)[None] == z
-        found = measure.assess("", ranking.THREE_POINT, np.array([[x, y]]), [given], only_z)[0]
+        found = measure.assess("", np.array([[x, y, *given]]), middles=np.array([z]))[0]
         if found[ranking.NODE] == z:
             expected = literal_term(columns, weights, x, y, [*given, z], use_mdl)
             np.testing.assert_allclose(found[:2], expected, atol=1e-8)
@@ -95,7 +94,7 @@ def test_terms(seed):
 
 def test_more_contributors_than_any_code_could_hold():
     columns = np.random.default_rng(0).integers(200, size=(42, 150)).astype(float)
-    found = measure_of(columns).assess("", ranking.TERM, np.array([[0, 1]]), [range(2, 42)])[0]
+    found = measure_of(columns).assess("", np.arange(42)[None])[0]
     np.testing.assert_allclose(
         found[:2], literal_term(columns, np.ones(150), 0, 1, range(2, 42)), atol=1e-8
     )
@@ -106,8 +105,7 @@ def test_a_candidate_whose_holes_bias_the_sample_is_passed_over():
     biased, fair = columns.copy(), columns.copy()
     biased[2, columns[0] == 0], fair[2, ::3] = np.nan, np.nan
     for data, node in [(biased, -1), (fair, 2)]:
-        only_z = np.array([[False, False, True]])
-        found = measure_of(data).assess("", ranking.THREE_POINT, np.array([[0, 1]]), [[]], only_z)
+        found = measure_of(data).assess("", np.array([[0, 1]]), middles=np.array([2]))
         assert found[0, ranking.NODE] == node
 
 
@@ -147,11 +145,9 @@ def literal_skeleton(columns):
 def test_pruning_and_working_ahead_change_nothing(seed):
     columns = samples(np.random.default_rng(seed), size=8)
     measure, every = measure_of(columns), ~np.eye(8, dtype=bool)
-    marginal = Skeleton.marginal(measure, every, every)
-    skeleton = Search(measure, marginal, False, lambda *_: None).run(
-        np.argwhere(np.triu(marginal.adjacent))
-    )
+    skeleton = Search(measure, Marginal.of(measure, every, every), False, lambda *_: None).run()
     kept = np.argwhere(np.triu(skeleton.adjacent)).tolist()
-    assert {(x, y): tuple(skeleton.contributors_of(x, y)) for x, y in kept} == literal_skeleton(
-        columns
-    )
+    found = {
+        (x, y): tuple(u for u in skeleton.contributors_of(x, y) if u != NO_NODE) for x, y in kept
+    }
+    assert found == literal_skeleton(columns)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import spearmanr
 
 from causalwire_server.engines.miic.signs import partial_correlations
-from causalwire_server.engines.miic.table import table_of
+from causalwire_server.engines.miic.table import NO_NODE, table_of
 from tests.reference import reference_data
 
 
@@ -15,7 +15,10 @@ def correlations(columns, pairs, given, is_ordered=None):
     everything = np.ones(len(columns), bool)
     table = table_of(np.array(columns, float), everything, None, 1.0)
     is_ordered = everything if is_ordered is None else np.array(is_ordered)
-    return partial_correlations(table, is_ordered, np.array(pairs, int).reshape(-1, 2), given)
+    padded = np.full((len(given), len(columns)), NO_NODE)
+    for row, nodes in zip(padded, given, strict=True):
+        row[: len(nodes)] = nodes
+    return partial_correlations(table, is_ordered, np.array(pairs, int).reshape(-1, 2), padded)
 
 
 def test_they_follow_the_formula_with_ties_and_holes():

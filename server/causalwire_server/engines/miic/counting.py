@@ -1,7 +1,8 @@
 """Information terms among discrete nodes, in nats times sample size.
 
 Each term is made of sums, over the cells of a partition, of h(n) = n ln n and of the NML regret.
-A `Workspace` holds the partitions of one edge and its contributors, which all candidates share.
+A `Workspace` holds the partitions of one edge X-Y and its contributors U, which all candidates Z
+share. A candidate's holes are left out while counting, so they cost no partitions of their own.
 """
 
 from functools import cache
@@ -10,329 +11,199 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from causalwire_server.engines.compiled import borrowing, compiled, inlined
+from causalwire_server.engines.compiled import borrowing
 from causalwire_server.engines.miic import nml
 from causalwire_server.engines.miic.partitions import (
+    MOST_BITSET_LEVELS,
     Bits,
     Columns,
-    Partition,
+    Partitions,
     cell_counts,
+    intersect,
     joint_counts,
-    keeps_the_distribution,
-    new_partition,
+    levels_among,
+    new_partitions,
     refine,
     start,
 )
-from causalwire_server.engines.miic.table import MISSING, Table
-from causalwire_server.engines.problem import Flags, Floats, Indices
+from causalwire_server.engines.miic.table import NO_NODE, Table
+from causalwire_server.engines.problem import Floats, Indices
 
-NO_NODE = -1
-# Corrected information below this is rounding.
-NEGLIGIBLE = 1e-9
-_MOST_BITSET_LEVELS = 64
 _TABULATED_COUNTS = 2048
 
+# The terms of an edge, all on the rows that have Z too: I(X;Y|U), I(X;Z|U), I(Y;Z|U), I(X;Y|U,Z).
+BASE, X_SIDE, Y_SIDE, GIVEN = range(4)
 
-class Counter(NamedTuple):
-    """All that discrete terms need.
+# The partitions of a workspace, by the nodes that split them.
+_U, _UX, _UY, _UXY, _XY, _SPARE = range(6)
+# A term I(A;B|C) sums over C, CA, CB and CAB. By term: their partitions, and which Z splits.
+_PARTS = np.array([[_U, _UX, _UY, _UXY], [_U, _UX] * 2, [_U, _UY] * 2, [_U, _UX, _UY, _UXY]])
+_IS_SPLIT = np.array([[0, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1], [1, 1, 1, 1]], bool)
 
-    Attributes:
-        has_holes: By node.
-        pairwise: The corrected information of each pair, once it is known.
-        entropies, regrets: h(n) and, by number of levels, L(n, r) for small n.
-    """
+# Positions in `Workspace.state`. Bit p of the last is set once partition p is built.
+_ROW_COUNT, _BUILT = range(2)
 
-    columns: Columns
-    has_holes: Flags
+
+class Scorer(NamedTuple):
+    """`entropies` and `regrets` are h(n) and, by number of levels, L(n, r) for small n."""
+
     common_weight: float
     use_mdl: bool
-    pairwise: Floats
     entropies: Floats
     regrets: Floats
     binary_regrets: Floats
 
 
-def counter_of(table: Table, use_mdl: bool) -> Counter:
-    row_count = table.codes.shape[1]
-    present = table.codes != MISSING
-    level_counts = np.where(table.is_continuous, 0, table.level_counts)
-    first_level = np.cumsum(level_counts) - level_counts
-    present_bits = _packed(present)
-    level_bits, large_size = present_bits[:0], row_count + 1
-    if table.weights is None and 0 < level_counts.max() <= _MOST_BITSET_LEVELS:
-        by_node = zip(table.codes, level_counts, strict=True)
-        level_bits = np.vstack(
-            [
-                _packed(codes == np.arange(count, dtype=np.int32)[:, None])
-                for codes, count in by_node
-            ]
-        )
-        # Counting a bitset takes about a fifth as long per word and level as a list does per row.
-        large_size = max(8, int(present_bits.shape[1] * level_counts[level_counts > 0].mean() / 5))
-    weights = np.zeros(0) if table.weights is None else table.weights
-    return Counter(
-        Columns(
-            table.codes, level_counts, level_bits, first_level, present_bits, weights, large_size
-        ),
-        np.asarray(~present.all(axis=1)),
-        float(table.common_weight),
-        use_mdl,
-        np.zeros((len(level_counts),) * 2),
-        *_lookup_tables(),
-    )
-
-
-def _packed(flags: Flags) -> Bits:
-    octets = np.zeros((len(flags), 8 * -(-flags.shape[1] // 64)), np.uint8)
-    octets[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
-    return octets.view("<u8")
+def scorer_of(table: Table, use_mdl: bool) -> Scorer:
+    return Scorer(float(table.common_weight), use_mdl, *_lookup_tables(), nml.binary_regrets())
 
 
 @cache
-def _lookup_tables() -> tuple[Floats, Floats, Floats]:
-    counts, regrets = (
-        np.arange(_TABULATED_COUNTS),
-        np.empty((_MOST_BITSET_LEVELS + 1, _TABULATED_COUNTS)),
-    )
-    nml.fill_regrets(nml.binary_regrets(), regrets)
-    return np.asarray(xlogy(counts, counts), float), regrets, nml.binary_regrets()
+def _lookup_tables() -> tuple[Floats, Floats]:
+    counts = np.arange(_TABULATED_COUNTS, dtype=float)
+    return np.asarray(xlogy(counts, counts)), nml.regrets(MOST_BITSET_LEVELS, len(counts))
 
 
 class Workspace(NamedTuple):
-    """An edge X-Y with contributors U, on the rows that are complete in them and in one more node.
+    """One edge at a time. Its functions take `nodes`: X, Y and then U.
 
     Attributes:
-        by_u, by_ux, by_uy, by_uxy: The partitions. `by_none` has all the rows in one cell.
-        nodes: That one more node, then X, Y and U, up to `state[_NODE_COUNT]`.
-        state: See `_NODE_COUNT`.
-        counts: Scratch.
+        rows: Shape (2, words): those complete in `nodes`, and those of them that have Z.
+        counts: Scratch, for two lists of cells.
     """
 
-    counter: Counter
-    by_none: Partition
-    by_u: Partition
-    by_ux: Partition
-    by_uy: Partition
-    by_uxy: Partition
-    nodes: Indices
-    state: Floats
+    cells: Partitions
+    rows: Bits
+    state: Indices
     counts: Floats
 
 
-# Positions in `Workspace.state`. All but the first describe the rows in use.
-_NODE_COUNT, _ROWS, _WEIGHT, _X_LEVELS, _Y_LEVELS, _U_LEVELS, _BUILT = range(7)
-# And I(X;Y|U) on them.
-_INFORMATION, _COMPLEXITY = 7, 8
-_EXTRA, _X, _Y, _FIRST_U = range(4)
-
-
-@compiled
-def new_workspace(counter: Counter) -> Workspace:
-    columns = counter.columns
-    node_count, row_count = columns.codes.shape
+def new_workspace(columns: Columns, most_levels: int) -> Workspace:
     return Workspace(
-        counter,
-        new_partition(columns),
-        new_partition(columns),
-        new_partition(columns),
-        new_partition(columns),
-        new_partition(columns),
-        np.empty(node_count + _FIRST_U, np.int64),
-        np.zeros(9),
-        np.empty(row_count + 1),
+        new_partitions(columns, _SPARE + 1, most_levels),
+        np.empty((2, columns.present_bits.shape[1]), np.uint64),
+        np.empty(2, np.int64),
+        np.empty((2, columns.codes.shape[1] + 1)),
     )
 
 
 @borrowing
-def focus(space: Workspace, x: int, y: int, given: Indices) -> None:
-    """Turn to another edge. `given` may be padded with `NO_NODE`."""
-    nodes, count = space.nodes, _FIRST_U
-    nodes[_EXTRA], nodes[_X], nodes[_Y] = NO_NODE, x, y
-    for node in given:
-        if node != NO_NODE:
-            nodes[count] = node
-            count += 1
-    space.state[_NODE_COUNT], space.state[_BUILT] = count, 0
+def focus(present_bits: Bits, space: Workspace, nodes: Indices) -> None:
+    """Turn to another edge."""
+    rows = space.rows[0]
+    count = intersect(present_bits[nodes[0]], present_bits[nodes[1]], rows)
+    for index in range(2, len(nodes)):
+        count = intersect(rows, present_bits[nodes[index]], rows)
+    space.state[_ROW_COUNT], space.state[_BUILT] = count, 0
 
 
 @borrowing
-def use_rows_of(space: Workspace, extra: int) -> None:
-    """Build the partitions on the rows where `extra` is present too, unless they already are."""
-    state, columns = space.state, space.counter.columns
-    nodes = space.nodes[: int(state[_NODE_COUNT])]
-    x, y = nodes[_X], nodes[_Y]
-    if extra == NO_NODE or not space.counter.has_holes[extra]:
-        extra = x
-    if nodes[_EXTRA] == extra:
-        return
-    nodes[_EXTRA] = extra
-    state[_ROWS], state[_BUILT] = start(columns, nodes, space.by_none), 0
-    state[_WEIGHT] = space.counts[0] if cell_counts(columns, space.by_none, space.counts) else 0
-    state[_WEIGHT] *= space.counter.common_weight
-    state[_X_LEVELS], state[_Y_LEVELS], state[_U_LEVELS] = _levels(space, x), _levels(space, y), 1
-    # Two partitions take turns, such that the last contributor ends up in `by_u`.
-    cells, spare = space.by_ux, space.by_u
-    if (len(nodes) - _FIRST_U) % 2 == 0:
-        cells, spare = spare, cells
-    start(columns, nodes, cells)
-    for node in nodes[_FIRST_U:]:
-        refine(columns, cells, node, spare)
-        cells, spare = spare, cells
-        state[_U_LEVELS] *= _levels(space, node)
-    refine(columns, space.by_u, x, space.by_ux)
-    state[_INFORMATION], state[_COMPLEXITY] = _with_node(space, space.by_ux, state[_X_LEVELS], y)
+def rows_with(present_bits: Bits, rows: Bits, z: int) -> int:
+    """Mark those of a workspace's rows that have Z, and return their number."""
+    return intersect(rows[0], present_bits[z], rows[1])
 
 
 @borrowing
-def _build_other_side(space: Workspace) -> None:
-    if not space.state[_BUILT]:
-        refine(space.counter.columns, space.by_u, space.nodes[_Y], space.by_uy)
-        refine(space.counter.columns, space.by_ux, space.nodes[_Y], space.by_uxy)
-        space.state[_BUILT] = 1
-
-
-@inlined
-def corrected(information: float, complexity: float) -> float:
-    return information - complexity if information - complexity > NEGLIGIBLE else 0.0
+def _build(columns: Columns, space: Workspace, nodes: Indices, partition: int) -> None:
+    """Those by X or Y are built from that by U, and that by both from the one by X."""
+    space.state[_BUILT] |= 1 << partition
+    parent = _UX if partition == _UXY else _U
+    first, end = (0, 1) if partition == _UX else (1, 2)
+    if partition in (_U, _XY):
+        first, end = (2, len(nodes)) if partition == _U else (0, 2)
+        parent = _SPARE if (end - first) % 2 else partition
+        start(columns, space.cells, space.rows[0], parent)
+    for index in range(first, end):
+        # It takes turns with the spare one, such that the last node lands in it.
+        out = partition if (end - index) % 2 else _SPARE
+        refine(columns, space.cells, parent, nodes[index], out)
+        parent = out
 
 
 @borrowing
-def _levels(space: Workspace, node: int) -> float:
-    """The levels that a node has in the rows in use."""
-    columns = space.counter.columns
-    if space.state[_ROWS] == columns.codes.shape[1]:
-        return float(columns.level_counts[node])
-    return float(joint_counts(columns, space.by_none, node, space.counts))
+def term(
+    columns: Columns, scorer: Scorer, space: Workspace, nodes: Indices, kind: int, z: int
+) -> tuple[float, float]:
+    """The information and complexity of one of the edge's terms, whose nodes are all discrete."""
+    cells, counts, rows = space.cells, space.counts[0], space.rows[1]
+    row_count = rows_with(columns.present_bits, space.rows, z)
+    has_holes = row_count < space.state[_ROW_COUNT]
+
+    def levels_of(node: int) -> int:
+        if row_count == columns.codes.shape[1]:
+            return columns.first_level[node + 1] - columns.first_level[node]  # type: ignore[no-any-return]
+        return levels_among(columns, cells.tallies, node, rows)
+
+    a_levels = levels_of(nodes[1] if kind == Y_SIDE else nodes[0])
+    b_levels = levels_of(z if kind in (X_SIDE, Y_SIDE) else nodes[1])
+    if row_count <= 2 or a_levels < 2 or b_levels < 2:
+        return 0.0, 0.0
+
+    information = complexity = weight = 0.0
+    for part in range(4):
+        partition = _PARTS[kind, part]
+        if not space.state[_BUILT] >> partition & 1:
+            _build(columns, space, nodes, partition)
+        if _IS_SPLIT[kind, part]:
+            size = joint_counts(columns, cells, partition, z, has_holes, counts)
+        else:
+            required = z if has_holes else NO_NODE
+            size = cell_counts(columns, cells, partition, required, columns.weights, counts)
+        # Each end is charged for in the cells that it does not split.
+        weight, entropy, regret = _sums(
+            scorer,
+            counts[:size],
+            not len(columns.weights),
+            0 if part & 1 else a_levels,
+            0 if part & 2 else b_levels,
+        )
+        information += entropy if part in (0, 3) else -entropy
+        complexity += regret / 2 if part else -regret / 2
+    if scorer.use_mdl:
+        complexity = (a_levels - 1) * (b_levels - 1) * np.log(weight) / 2
+        for index in range(2, len(nodes) + (kind == GIVEN)):
+            complexity *= levels_of(nodes[index] if index < len(nodes) else z)
+    return information, complexity
 
 
 @borrowing
 def _sums(
-    space: Workspace, cells: Partition, node: int, levels: float, other_levels: float
+    scorer: Scorer, counts: Floats, are_whole: bool, levels: int, other_levels: int
 ) -> tuple[float, float, float]:
-    """Sum h(n), L(n, levels) and L(n, other_levels) over the cells, split by `node` if given."""
-    counter, counts = space.counter, space.counts
-    if node == NO_NODE:
-        size = cell_counts(counter.columns, cells, counts)
-    else:
-        size = joint_counts(counter.columns, cells, node, counts)
-    entropies, regrets, weight = counter.entropies, counter.regrets, counter.common_weight
-    first, second, whole = int(levels), int(other_levels), len(counter.columns.weights) == 0
-    tabulated = len(entropies) if max(first, second) < len(regrets) else 0
-    entropy = regret = other_regret = 0.0
-    for cell in range(size):
+    """Sum n, h(n), and L(n, levels) + L(n, other_levels) over some cells."""
+    weight, _, entropies, regrets, binary = scorer
+    tabulated = len(entropies) if levels < len(regrets) and other_levels < len(regrets) else 0
+    total = entropy = regret = 0.0
+    for cell in range(len(counts)):
         count = counts[cell]
-        if whole and count < len(entropies):
+        total += count
+        if are_whole and count < len(entropies):
             entropy += entropies[np.uint32(count)]
         elif count > 0:
             entropy += count * np.log(count)
-        rounded = np.uint32(count * weight + 0.5)
+        rounded = np.int64(count * weight + 0.5)
         if rounded < tabulated:
-            regret += regrets[first, rounded]
-            other_regret += regrets[second, rounded]
-        else:
-            regret += nml.log_regret(int(count * weight + 0.5), first, counter.binary_regrets)
-            other_regret += nml.log_regret(
-                int(count * weight + 0.5), second, counter.binary_regrets
+            regret += (
+                regrets[levels, np.uint32(rounded)] + regrets[other_levels, np.uint32(rounded)]
             )
+        else:
+            regret += nml.log_regret(rounded, levels, binary)  # type: ignore[arg-type]
+            regret += nml.log_regret(rounded, other_levels, binary)  # type: ignore[arg-type]
     # With a common weight w, h(w n) is w h(n) plus a part that cancels in every term.
-    return weight * entropy, regret, other_regret
+    return weight * total, weight * entropy, regret
 
 
 @borrowing
-def _with_node(space: Workspace, by_uv: Partition, v_levels: float, z: int) -> tuple[float, float]:
-    """The information and complexity of V and Z given U, where V is X or Y."""
-    z_levels, state = _levels(space, z), space.state
-    if state[_ROWS] <= 2 or v_levels < 2 or z_levels < 2:
-        return 0.0, 0.0
-    none = int(NO_NODE)  # Not a literal, for which numba would compile `_sums` again.
-    h_u, u_for_v, u_for_z = _sums(space, space.by_u, none, v_levels, z_levels)
-    h_uv, uv_for_z, _ = _sums(space, by_uv, none, z_levels, 0.0)
-    h_uz, uz_for_v, _ = _sums(space, space.by_u, z, v_levels, 0.0)
-    h_uvz, _, _ = _sums(space, by_uv, z, 0.0, 0.0)
-    information = h_uvz + h_u - h_uv - h_uz
-    if space.counter.use_mdl:
-        return information, _description_length(space, v_levels, z_levels, 1.0)
-    return information, (uz_for_v - u_for_v + uv_for_z - u_for_z) / 2
-
-
-@inlined
-def _description_length(space: Workspace, levels: float, other: float, contexts: float) -> float:
-    parameters = (levels - 1) * (other - 1) * contexts * space.state[_U_LEVELS]
-    return parameters * np.log(space.state[_WEIGHT]) / 2  # type: ignore[no-any-return]
-
-
-@borrowing
-def sides(space: Workspace, z: int) -> tuple[float, float, float]:
-    """See `ranking.sides`."""
-    counter, state, x, y = space.counter, space.state, space.nodes[_X], space.nodes[_Y]
-    holes = counter.has_holes
-    if state[_NODE_COUNT] == _FIRST_U and not (holes[x] or holes[y] or holes[z]):
-        return counter.pairwise[x, y], counter.pairwise[x, z], counter.pairwise[y, z]
-    use_rows_of(space, z)
-    information, complexity = _with_node(space, space.by_ux, state[_X_LEVELS], z)
-    first, second = corrected(information, complexity), 0.0
-    base = corrected(state[_INFORMATION], state[_COMPLEXITY])
-    if first > base > 0:
-        _build_other_side(space)
-        information, complexity = _with_node(space, space.by_uy, state[_Y_LEVELS], z)
-        second = corrected(information, complexity)
-    return base, first, second
-
-
-@borrowing
-def given(space: Workspace, z: int) -> tuple[float, float, float]:
-    """See `ranking.given`."""
-    use_rows_of(space, z)
-    state = space.state
-    x_levels, y_levels = state[_X_LEVELS], state[_Y_LEVELS]
-    if z == NO_NODE or state[_ROWS] <= 2 or x_levels < 2 or y_levels < 2:
-        return state[_INFORMATION], state[_COMPLEXITY], state[_ROWS]
-    _build_other_side(space)
-    h_u, u_for_x, u_for_y = _sums(space, space.by_u, z, x_levels, y_levels)
-    h_ux, ux_for_y, _ = _sums(space, space.by_ux, z, y_levels, 0.0)
-    h_uy, uy_for_x, _ = _sums(space, space.by_uy, z, x_levels, 0.0)
-    h_uxy, _, _ = _sums(space, space.by_uxy, z, 0.0, 0.0)
-    complexity = (uy_for_x - u_for_x + ux_for_y - u_for_y) / 2
-    if space.counter.use_mdl:
-        complexity = _description_length(space, x_levels, y_levels, _levels(space, z))
-    return h_uxy + h_u - h_ux - h_uy, complexity, state[_ROWS]
-
-
-@borrowing
-def is_unbiased(space: Workspace, z: int) -> bool:
-    """See `ranking.is_unbiased`."""
-    if not space.counter.has_holes[z]:
-        return True
-    use_rows_of(space, z)
-    state = space.state
-    if state[_ROWS] <= 2 or min(state[_X_LEVELS], state[_Y_LEVELS]) < 2:
-        return False
-    return _passes_divergence_test(space, z)
-
-
-@borrowing
-def _passes_divergence_test(space: Workspace, z: int) -> bool:
-    columns, nodes = space.counter.columns, space.nodes[_X : int(space.state[_NODE_COUNT])]
-    # The test borrows two partitions, which the next term must then build again.
-    space.state[_BUILT] = 0
-    start(columns, nodes, space.by_uxy)
-    refine(columns, space.by_uxy, nodes[0], space.by_uy)
-    refine(columns, space.by_uy, nodes[1], space.by_uxy)
-    return keeps_the_distribution(columns, space.by_uxy, z)
-
-
-@compiled
-def term(counter: Counter, x: int, y: int, u: Indices, extra: int) -> tuple[float, float, float]:
-    """One term on its own, on the rows where `extra`, of any kind, is present too."""
-    space = new_workspace(counter)
-    focus(space, x, y, u)
-    use_rows_of(space, extra)
-    return space.state[_INFORMATION], space.state[_COMPLEXITY], space.state[_ROWS]
-
-
-@compiled
-def pair_is_unbiased(counter: Counter, x: int, y: int, u: Indices, z: int) -> bool:
-    """The test of `is_unbiased` on its own, where only X and Y need be discrete."""
-    space = new_workspace(counter)
-    focus(space, x, y, u)
-    return _passes_divergence_test(space, z)
+def divergence(columns: Columns, space: Workspace, nodes: Indices, z: int) -> float:
+    """M KL(P, Q) for a discrete X and Y: P on the M rows that have Z, and Q on all the edge's."""
+    # Not literals, for which numba would compile the callees again.
+    by_xy, no_node = int(_XY), int(NO_NODE)
+    if not space.state[_BUILT] >> by_xy & 1:
+        _build(columns, space, nodes, by_xy)
+    counts, kept, unweighted = space.counts[0], space.counts[1], columns.weights[:0]
+    cell_counts(columns, space.cells, by_xy, no_node, unweighted, counts)
+    result = kept_total = 0.0
+    for cell in range(cell_counts(columns, space.cells, by_xy, z, unweighted, kept)):
+        kept_total += kept[cell]
+        result += kept[cell] * np.log(kept[cell] / counts[cell]) if kept[cell] else 0.0
+    return result + kept_total * np.log(space.state[_ROW_COUNT] / kept_total)  # type: ignore[no-any-return]

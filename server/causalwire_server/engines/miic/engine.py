@@ -14,7 +14,7 @@ from causalwire_server.engines.miic.learning import MOST_ROUNDS, Learner, Learnt
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.news import News
 from causalwire_server.engines.miic.nodes import Nodes
-from causalwire_server.engines.miic.table import MISSING, Table, table_of
+from causalwire_server.engines.miic.table import Table, table_of
 from causalwire_server.engines.problem import Flags, Problem, Scores
 
 # However strong its information, a link may only have escaped the greedy search for contributors.
@@ -48,9 +48,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
     is_ordered = ~problem.among(
         [n for n, levels in problem.categories.items() if not levels.ordered]
     )
-    found = links.describe(
-        ends, nodes, names, table, is_ordered[nodes.variable], learner.marginal, learnt, settings
-    )
+    found = links.describe(ends, nodes, names, table, is_ordered[nodes.variable], learnt, settings)
     sources, targets, kept = nodes.variable[ends[0]], nodes.variable[ends[1]], found["selected"]
     between = sources != targets
     tables: dict[str, Columns] = {
@@ -94,7 +92,7 @@ def _notes(
     continuous = int(table.is_continuous[: len(problem.names)].sum())
     discrete = counted(len(problem.names) - continuous, "variable")
     yield Note("VARIABLE_TYPES", f"Took {discrete} as discrete and {continuous:,} as continuous.")
-    if table.codes.min() == MISSING:
+    if table.has_holes().any():
         text = (
             "Values are missing, so each information term uses the rows that are complete for it."
         )

@@ -6,14 +6,23 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp
 
 from causalwire.options import MIIC
+from causalwire_server.engines.context import blocks
 from causalwire_server.engines.miic import ranking
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.orientation import orient, unshielded_triples
-from causalwire_server.engines.miic.skeleton import CandidateFilter, Search, Skeleton
+from causalwire_server.engines.miic.skeleton import (
+    CandidateFilter,
+    Marginal,
+    Search,
+    Skeleton,
+    strength_of,
+)
+from causalwire_server.engines.miic.table import NO_NODE
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 MOST_ROUNDS = 100
+_TRIPLES_PER_BATCH = 2**18
 _SMALL_TABLE, _SPARSE_SHUFFLES, _SPARSE_DEVIATIONS = 100, 20, 4
 
 
@@ -47,7 +56,7 @@ class Learner:
         # Discrete rankings look up any pair, while mixed ones work out what they lack.
         everything = ~np.eye(len(nodes.variable), dtype=bool)
         measured = nodes.testable if measure.table.is_continuous.any() else everything
-        self.marginal = Skeleton.marginal(measure, measured, nodes.testable)
+        self.marginal = Marginal.of(measure, measured, nodes.testable)
         self.by_chance = self._drop_chance_links()
 
     def _drop_chance_links(self) -> int:
@@ -61,9 +70,8 @@ class Learner:
         if not x.size:
             return 0
         shuffled = self._shuffled_strengths(x, y, _SPARSE_SHUFFLES)
-        by_chance = graph.strength[x, y] < shuffled.mean(
-            axis=0
-        ) + _SPARSE_DEVIATIONS * shuffled.std(axis=0)
+        bar = shuffled.mean(axis=0) + _SPARSE_DEVIATIONS * shuffled.std(axis=0)
+        by_chance = strength_of(graph.terms[x, y]) < bar
         x, y = x[by_chance], y[by_chance]
         graph.adjacent[x, y] = graph.adjacent[y, x] = False
         return len(x)
@@ -103,10 +111,10 @@ class Learner:
         search = Search(
             self._measure, self.marginal, settings.latent == "full" or nodes.is_temporal, narrow
         )
-        skeleton = search.run(np.argwhere(np.triu(self.marginal.adjacent)))
+        skeleton = search.run()
         ratio = self._randomisation_ratio(skeleton) if settings.shuffles else None
         if ratio is not None:
-            skeleton.adjacent &= ratio <= settings.cut_threshold
+            skeleton.adjacent[ratio > settings.cut_threshold] = False
 
         triples, copies = self._triples(skeleton.adjacent)
         three_point = self._three_point(skeleton, triples)
@@ -147,14 +155,17 @@ class Learner:
         )
 
     def _three_point(self, skeleton: Skeleton, triples: Indices) -> Floats:
-        given = [
-            [u for u in skeleton.contributors_of(x, y) if u != z] for x, z, y in triples.tolist()
-        ]
-        middle = triples[:, 1:2] == np.arange(len(skeleton.adjacent))
-        results = self._measure.assess(
-            "Orienting", ranking.THREE_POINT, triples[:, ::2], given, middle
-        )
-        return results[:, ranking.CONTRIBUTION].copy()
+        three_point = np.empty(len(triples))
+        for part in blocks(len(triples), _TRIPLES_PER_BATCH):
+            x, middles, y = triples[part].T
+            given = skeleton.contributors_of(x, y)
+            # The middle node is no contributor here, and those after it move up.
+            is_past = np.cumsum(given == middles[:, None], axis=1) > 0
+            following = np.column_stack([given[:, 1:], np.full(len(x), NO_NODE)])
+            nodes = np.column_stack([x, y, np.where(is_past, following, given)])
+            results = self._measure.assess("Orienting", nodes, middles=middles)
+            three_point[part] = results[:, ranking.CONTRIBUTION]
+        return three_point
 
     def _randomisation_ratio(self, skeleton: Skeleton) -> Floats:
         """exp(-I') of each edge, over its mean when one end's rows are shuffled."""
@@ -162,7 +173,8 @@ class Learner:
         shuffled = self._shuffled_strengths(x, y, self._settings.shuffles).clip(0)
         ratio = np.ones(skeleton.adjacent.shape)
         by_chance = logsumexp(-shuffled, axis=0) - np.log(len(shuffled))
-        ratio[x, y] = ratio[y, x] = np.exp(np.minimum(-skeleton.strength[x, y] - by_chance, 700))
+        strength = strength_of(skeleton.terms_of(x, y))
+        ratio[x, y] = ratio[y, x] = np.exp(np.minimum(-strength - by_chance, 700))
         return ratio
 
     def _shuffled_strengths(self, x: Indices, y: Indices, shuffles: int) -> Floats:

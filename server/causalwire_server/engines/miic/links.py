@@ -1,8 +1,10 @@
 """What was learnt, as rows of the edge table and of the further tables."""
 
 from dataclasses import replace
+from sys import intern
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from causalwire.graph import BIDIRECTED, DIRECTED, EDGE_KINDS, UNDIRECTED, Columns
@@ -11,13 +13,16 @@ from causalwire_server.engines.miic.learning import Learnt
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.ranking import COMPLEXITY, INFORMATION, SAMPLE_COUNT
 from causalwire_server.engines.miic.signs import partial_correlations
-from causalwire_server.engines.miic.skeleton import Skeleton
-from causalwire_server.engines.miic.table import Table
+from causalwire_server.engines.miic.skeleton import Skeleton, strength_of
+from causalwire_server.engines.miic.table import NO_NODE, Table
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
+
+Texts = NDArray[np.object_]
 
 # Links with this many nats count towards the density of the graph, and a link that was removed is
 # taken to have as many against it.
 _CLEAR_EVIDENCE = 3.0
+_CAUSES = np.array(["putative", "genuine"], object)
 
 
 def ends_of(problem: Problem, nodes: Nodes, learnt: Learnt) -> tuple[Indices, Indices]:
@@ -37,51 +42,46 @@ def describe(
     names: list[str],
     table: Table,
     is_ordered: Flags,
-    marginal: Skeleton,
     learnt: Learnt,
     settings: MIIC,
 ) -> Columns:
     """One row for each pair of nodes, with `score` its corrected information if it was kept."""
     source, target = ends
     skeleton = learnt.skeleton
-    kept, terms, strength = skeleton.adjacent[ends], skeleton.terms[ends], skeleton.strength[ends]
-    alone = np.maximum(marginal.strength[ends], 0)
+    kept, terms = skeleton.adjacent[ends], skeleton.terms_of(*ends)
+    strength, information = strength_of(terms), skeleton.marginal.terms[*ends, INFORMATION]
+    alone = np.maximum(information - skeleton.marginal.terms[*ends, COMPLEXITY], 0)
     at_target, at_source = learnt.is_head[ends], learnt.is_head[target, source]
     kind = np.select(
         [at_target & at_source, at_target | (nodes.lag[source] > 0)],
         [BIDIRECTED, DIRECTED],
         UNDIRECTED,
-    )
+    ).astype(np.int8)
 
-    pairs = np.column_stack(ends)
-    sign, correlation = np.zeros(len(pairs), np.int8), np.zeros(len(pairs))
-    given = [skeleton.contributors_of(*pair) for pair in pairs[kept].tolist()]
-    sign[kept], correlation[kept] = _signs(table, is_ordered, pairs[kept], given)
+    sign, correlation = np.zeros(len(kept), np.int8), np.zeros(len(kept))
+    pairs = np.column_stack([source[kept], target[kept]])
+    given = skeleton.contributors_of(*pairs.T)
+    sign[kept], correlation[kept] = _signs(table, is_ordered, pairs, given)
+    contributors, contributions = _explanations(skeleton, skeleton.edge_of[ends], alone, names)
 
-    contributors, contributions = np.full((2, len(pairs)), "", object)
-    for row in np.flatnonzero(alone).tolist():
-        edge = min(source[row], target[row]), max(source[row], target[row])
-        contributors[row] = ", ".join(names[node] for node in skeleton.contributors.get(edge, ()))
-        shares = (part / alone[row] for part in skeleton.contributions.get(edge, ()))
-        contributions[row] = ", ".join(f"{share:.3g}" for share in shares)
-
-    cause = np.full(len(pairs), "", object)
+    cause = _blanks(len(kept))
     if settings.latent != "none" and not settings.propagate:
-        has_tail = learnt.heads[target, source] < np.log(settings.orientation_threshold)
-        cause[kind == DIRECTED] = np.where(has_tail, "genuine", "putative")[kind == DIRECTED]
+        arrows = np.flatnonzero(kind == DIRECTED)
+        at_tail = learnt.heads[target[arrows], source[arrows]]
+        cause[arrows] = _CAUSES[(at_tail < np.log(settings.orientation_threshold)).astype(int)]
     optional = {
         "randomisation_ratio": learnt.randomisation_ratio,
         "cycle_share": learnt.cycle_share,
     }
     return {
         "kind": kind,
-        "lag": nodes.lag[source],
+        "lag": nodes.lag.astype(np.int32)[source],
         "sign": sign,
         "weight": _weight(strength, terms[:, SAMPLE_COUNT], table),
         # Removed pairs rank below all edges, and by what they shared before they were explained.
         "score": np.where(kept, np.maximum(strength, 0), np.minimum(strength, 0) - 1 / (1 + alone)),
         "selected": kept,
-        "information": marginal.terms[ends][:, INFORMATION],
+        "information": information,
         "conditional_information": terms[:, INFORMATION],
         "complexity": terms[:, COMPLEXITY],
         "corrected_information": np.maximum(strength, 0),
@@ -94,6 +94,30 @@ def describe(
         "cause": cause,
         **{name: matrix[ends] for name, matrix in optional.items() if matrix is not None},
     }
+
+
+def _blanks(count: int) -> Texts:
+    return np.array([""], object).repeat(count)
+
+
+def _explanations(
+    skeleton: Skeleton, edges: Indices, alone: Floats, names: list[str]
+) -> tuple[Texts, Texts]:
+    """The names of some edges' contributors, and their shares of the information `alone`.
+
+    Most have one contributor, with a share of 1. Those refer to the same few strings.
+    """
+    named, shared = _blanks(len(edges)), _blanks(len(edges))
+    rows = np.arange(len(edges))
+    for place in range(skeleton.contributors.shape[1]):
+        rows = rows[skeleton.contributors[edges[rows], place] != NO_NODE]
+        shares = skeleton.contributions[edges[rows], place] / alone[rows]
+        distinct, share_of = np.unique(shares, return_inverse=True)
+        by_share = np.array([intern(f"{share:.3g}") for share in distinct.tolist()], object)
+        name = np.array(names, object)[skeleton.contributors[edges[rows], place]]
+        for texts, text in ((named, name), (shared, by_share[share_of])):
+            texts[rows] = texts[rows] + ", " + text if place else text
+    return named, shared
 
 
 def describe_restored(
@@ -109,10 +133,9 @@ def describe_restored(
         np.column_stack(ends)[restored],
         np.isin(np.arange(len(is_ordered)), ends[0][links["lag"] > 0]),
     )
-    given = [
-        np.flatnonzero(learnt.skeleton.adjacent[target] & is_past).tolist()
-        for target in pairs[:, 1]
-    ]
+    is_cause = learnt.skeleton.adjacent[pairs[:, 1]] & is_past
+    causes_first = np.argsort(~is_cause, kind="stable")
+    given = np.where(np.take_along_axis(is_cause, causes_first, 1), causes_first, NO_NODE)
     links["sign"][restored], links["partial_correlation"][restored] = _signs(
         table, is_ordered, pairs, given
     )
@@ -121,7 +144,7 @@ def describe_restored(
 
 
 def _signs(
-    table: Table, is_ordered: Flags, pairs: Indices, given: list[list[int]]
+    table: Table, is_ordered: Flags, pairs: Indices, given: Indices
 ) -> tuple[Indices, Floats]:
     found = partial_correlations(table, is_ordered, pairs, given)
     return np.where(np.isnan(found), 0, np.where(found < 0, -1, 1)), np.nan_to_num(found)
@@ -145,19 +168,20 @@ def confidence_of(score: Floats, kept: Flags) -> Floats:
 def by_variables(
     problem: Problem, sources: Indices, targets: Indices, links: Columns
 ) -> tuple[Problem, Columns]:
-    """Lay the links out by source and target, keeping the best where there are several lags."""
-    rows, columns = (
-        np.searchsorted(problem.sources, sources),
-        np.searchsorted(problem.targets, targets),
-    )
-    ranked = np.lexsort((-links["score"], ~links["selected"]))
-    ranked = ranked[sources[ranked] != targets[ranked]]
-    _, first = np.unique((rows * len(problem.targets) + columns)[ranked], return_index=True)
-    link_of = np.full(problem.allowed.shape, -1)
-    link_of[rows[ranked[first]], columns[ranked[first]]] = ranked[first]
-    return replace(problem, allowed=link_of >= 0), {
-        name: cells[link_of] for name, cells in links.items()
-    }
+    """Lay the links out by source and target, keeping the best where there are several lags.
+
+    This empties `links`, so that only one column at a time is held twice.
+    """
+    cells = np.searchsorted(problem.sources, sources) * len(problem.targets)
+    cells += np.searchsorted(problem.targets, targets)
+    chosen, link_of = np.flatnonzero(sources != targets), np.full(problem.allowed.shape, -1)
+    if links["lag"].any():
+        chosen = chosen[np.lexsort((-links["score"][chosen], ~links["selected"][chosen]))]
+        chosen = chosen[np.unique(cells[chosen], return_index=True)[1]]
+    link_of.ravel()[cells[chosen]] = chosen
+    del cells, chosen
+    columns = {name: links.pop(name)[link_of] for name in list(links)}
+    return replace(problem, allowed=link_of >= 0), columns
 
 
 def lagged_edges(

@@ -42,9 +42,15 @@ def log_regret(count: int, levels: int, binary: Floats) -> float:
     return total + np.log(product)  # type: ignore[no-any-return]
 
 
+def regrets(most_levels: int, length: int) -> Floats:
+    """L(n, r) at [r, n], for n below `length`."""
+    table = np.empty((most_levels + 1, length))
+    _fill_regrets(binary_regrets(), table)
+    return table
+
+
 @compiled
-def fill_regrets(binary: Floats, table: Floats) -> None:
-    """Set `table[r, n]` to L(n, r)."""
+def _fill_regrets(binary: Floats, table: Floats) -> None:
     for levels in range(table.shape[0]):
         for count in range(table.shape[1]):
             table[levels, count] = log_regret(count, levels, binary)

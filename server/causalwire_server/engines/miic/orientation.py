@@ -4,13 +4,14 @@ Every belief is the log odds of an arrowhead at one end of an edge: probabilitie
 and lose the order of the triples. Directed cycles are not prevented.
 """
 
-import heapq
 import math
-from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from causalwire_server.engines.compiled import borrowing, compiled
+from causalwire_server.engines.miic.tournament import Tournament, play_all, set_priority
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 # A triple has four ends: at X, at Z from X, at Z from Y, and at Y. The two at Z are inner ends.
@@ -18,6 +19,7 @@ _END_COUNT = 4
 _INNER = (1, 2)
 # For each end, the triple's column with the far node of its edge, and with its own node.
 _FAR_NODE, _OWN_NODE = [1, 0, 2, 1], [0, 1, 1, 2]
+_NO_SLOT = -1
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,24 @@ def orient(
         copies: Shape (nodes, nodes). Ends with the same id share their most decisive value, but
             keep their own priors. -1 is no id.
     """
-    ends = triples[:, _FAR_NODE].astype(np.int64) * len(fixed) + triples[:, _OWN_NODE]
+    ends = triples.take(_FAR_NODE, 1).astype(np.int64) * len(fixed) + triples.take(_OWN_NODE, 1)
     priors = fixed.ravel()
-    opinions = _Deliberation(ends, three_point, priors[ends], latent, propagate).opinions()
+    opinions, priorities = priors[ends], np.zeros(len(triples))
+    state = _Deliberation(
+        np.array(three_point, np.float64),
+        ends.ravel(),
+        np.full(fixed.size, _NO_SLOT),
+        np.empty(ends.size, np.int64),
+        opinions.ravel(),
+        (opinions != 0).ravel(),
+        np.ones(len(triples), bool),
+        Tournament(np.empty(2 * len(triples), np.int64), priorities, priorities, 0.0),
+        latent,
+        propagate,
+    )
+    if len(triples):
+        _deliberate(state)
+    del state
 
     heads = np.where(priors != 0, priors, _most_decisive(ends, opinions, fixed.size))
     if copies is not None:
@@ -96,119 +113,132 @@ def _most_decisive(groups: Indices, log_odds: Floats, group_count: int) -> Float
     return np.where(highest > -lowest, highest, lowest)
 
 
+@borrowing
 def _collider_log_odds(three_point: float) -> float:
     """The log odds of p = (1 + e^J) / (1 + 3 e^J), for J < 0."""
     return math.log1p(math.expm1(three_point) / 2) - three_point
 
 
+@borrowing
 def _log_odds_of_both(first: float, second: float) -> float:
     """The log odds of the product of two probabilities. One of them may be certain."""
-    low, high = min(first, second), max(first, second)
+    low, high = (first, second) if first < second else (second, first)
     return low - math.log1p(math.exp(low - high) + math.exp(-high))
 
 
-class _Deliberation:
-    """Accepts one triple at a time, and imposes its inner ends on those that still wait.
+class _Deliberation(NamedTuple):
+    """Opinions lie in one flat array, at slot 4 * triple + end.
 
-    Opinions lie in one flat list, at slot 4 * triple + end. So `slot ^ 1` is the opposite end of
-    the same edge, and for an inner end `slot ^ 3` is the other inner end.
+    So `slot ^ 1` is the opposite end of the same edge, and for an inner end `slot ^ 3` is the other
+    inner end.
+
+    Attributes:
+        ends: Each slot's, as a flat index into `Orientation.heads`.
+        first_slot, next_slot: By end and by slot: a list of the slots that share each end.
+        queue: The waiting triples, by the strength of their strongest opinion so far.
     """
 
-    def __init__(
-        self, ends: Indices, three_point: Floats, priors: Floats, latent: bool, propagate: bool
-    ) -> None:
-        self._latent, self._propagate = latent, propagate
-        self._three_point: list[float] = three_point.tolist()
-        self._ends: list[int] = ends.ravel().tolist()
-        self._log_odds: list[float] = priors.ravel().tolist()
-        self._is_fixed: list[bool] = (priors != 0).ravel().tolist()
-        self._is_waiting = [True] * len(ends)
-        self._priorities = [0.0] * len(ends)
-        self._queue: list[tuple[float, int]] = []
-        self._slots_by_end: dict[int, list[int]] = defaultdict(list)
-        for slot, end in enumerate(self._ends):
-            self._slots_by_end[end].append(slot)
+    three_point: Floats
+    ends: Indices
+    first_slot: Indices
+    next_slot: Indices
+    log_odds: Floats
+    is_fixed: Flags
+    is_waiting: Flags
+    queue: Tournament
+    latent: bool
+    propagate: bool
 
-    def opinions(self) -> Floats:
-        """Shape (triples, 4), once no convincing triple is left."""
-        for triple, three_point in enumerate(self._three_point):
-            if three_point < 0:
-                for slot in _inner_slots(triple):
-                    if not self._is_fixed[slot]:
-                        self._suppose(slot, _collider_log_odds(three_point))
-            self._infer_from_head(triple)
-        while self._queue:
-            # Priorities only rise, so a triple's outdated entries come after its acceptance.
-            _, triple = heapq.heappop(self._queue)
-            if self._is_waiting[triple]:
-                self._accept(triple)
-        return np.array(self._log_odds, np.float64).reshape(-1, _END_COUNT)
 
-    def _implies_opposite(self, log_odds: float) -> bool:
-        return not self._latent if log_odds > 0 else self._propagate
+@compiled
+def _deliberate(state: _Deliberation) -> None:
+    """Accept one triple at a time, until no convincing one is left."""
+    for slot in range(len(state.ends) - 1, -1, -1):
+        state.next_slot[slot] = state.first_slot[state.ends[slot]]
+        state.first_slot[state.ends[slot]] = slot
+    queue = state.queue
+    play_all(queue)
+    for triple in range(len(state.three_point)):
+        if state.three_point[triple] < 0:
+            for slot in _inner_slots(triple):
+                if not state.is_fixed[slot]:
+                    _suppose(state, slot, _collider_log_odds(state.three_point[triple]))
+        _infer_from_head(state, triple)
+    while queue.priorities[queue.winners[1]] > 0:
+        _accept(state, queue.winners[1])
 
-    def _suppose(self, inner: int, log_odds: float) -> None:
-        """Hold a tentative opinion of an inner end, and queue the triple by its strength."""
-        triple, outer, strength = inner // _END_COUNT, inner ^ 1, abs(log_odds)
-        self._log_odds[inner] = log_odds
-        may_change = not self._is_fixed[outer] and strength > abs(self._log_odds[outer])
-        if may_change and self._implies_opposite(log_odds):
-            self._log_odds[outer] = -log_odds
-        if strength > self._priorities[triple]:
-            self._priorities[triple] = strength
-            heapq.heappush(self._queue, (-strength, triple))
 
-    def _infer_from_head(self, triple: int) -> None:
-        """Given one head at Z, the other inner end is a head in a collider, and else a tail."""
-        three_point = self._three_point[triple]
-        head, other = _inner_slots(triple)
-        if not three_point or self._is_fixed[head] == self._is_fixed[other]:
-            return
-        if self._is_fixed[other]:
-            head, other = other, head
-        if self._log_odds[head] > 0:
-            strength = _log_odds_of_both(self._log_odds[head], abs(three_point))
-            if strength > abs(self._log_odds[other]):
-                self._suppose(other, math.copysign(strength, -three_point))
+@borrowing
+def _implies_opposite(state: _Deliberation, log_odds: float) -> bool:
+    return not state.latent if log_odds > 0 else state.propagate
 
-    def _accept(self, triple: int) -> None:
-        self._is_waiting[triple] = False
-        inner_slots = _inner_slots(triple)
-        tails = [slot for slot in inner_slots if self._log_odds[slot] < 0]
-        if tails and self._three_point[triple] <= 0:
+
+@borrowing
+def _suppose(state: _Deliberation, inner: int, log_odds: float) -> None:
+    """Hold a tentative opinion of an inner end, and queue the triple by its strength."""
+    triple, outer, strength = inner // _END_COUNT, inner ^ 1, abs(log_odds)
+    state.log_odds[inner] = log_odds
+    may_change = not state.is_fixed[outer] and strength > abs(state.log_odds[outer])
+    if may_change and _implies_opposite(state, log_odds):
+        state.log_odds[outer] = -log_odds
+    if strength > state.queue.priorities[triple]:
+        set_priority(state.queue, triple, strength)
+
+
+@borrowing
+def _infer_from_head(state: _Deliberation, triple: int) -> None:
+    """Given one head at Z, the other inner end is a head in a collider, and else a tail."""
+    three_point = state.three_point[triple]
+    head, other = _inner_slots(triple)
+    if not three_point or state.is_fixed[head] == state.is_fixed[other]:
+        return
+    if state.is_fixed[other]:
+        head, other = other, head
+    if state.log_odds[head] > 0:
+        strength = _log_odds_of_both(state.log_odds[head], abs(three_point))
+        if strength > abs(state.log_odds[other]):
+            _suppose(state, other, math.copysign(strength, -three_point))
+
+
+@borrowing
+def _accept(state: _Deliberation, triple: int) -> None:
+    """Impose a triple's inner ends on those that still wait, and draw their conclusions."""
+    log_odds, is_fixed = state.log_odds, state.is_fixed
+    state.is_waiting[triple] = False
+    set_priority(state.queue, triple, 0.0)
+    for inner in _inner_slots(triple):
+        if log_odds[inner] < 0 and state.three_point[triple] <= 0:
             # There are no half colliders.
-            other = tails[0] ^ 3
-            for slot in (other, other ^ 1):
-                if not self._is_fixed[slot]:
-                    self._log_odds[slot] = 0.0
+            for slot in (inner ^ 3, inner ^ 2):
+                if not is_fixed[slot]:
+                    log_odds[slot] = 0.0
             return
-        receivers = []
-        for slot in inner_slots:
-            if not self._is_fixed[slot]:
-                receivers += self._impose(slot)
-        for receiver in receivers:
-            self._infer_from_head(receiver)
-
-    def _impose(self, inner: int) -> list[int]:
-        """Fix an end in every waiting triple that has it, and return those triples."""
-        log_odds, is_fixed = self._log_odds, self._is_fixed
-        is_coupled = self._implies_opposite(log_odds[inner])
-        receivers = []
-        for slot in self._slots_by_end[self._ends[inner]]:
-            receiver, opposite = slot // _END_COUNT, slot ^ 1
-            if not self._is_waiting[receiver]:
-                continue
-            receivers.append(receiver)
-            log_odds[slot], is_fixed[slot] = log_odds[inner], True
-            if is_fixed[opposite]:
-                continue
-            if is_coupled:
-                log_odds[opposite], is_fixed[opposite] = log_odds[inner ^ 1], True
-            elif opposite % _END_COUNT not in _INNER:
-                # It was only implied by the opinion that has just been overruled.
-                log_odds[opposite] = 0.0
-        return receivers
+    for are_imposed in (False, True):
+        for inner in _inner_slots(triple):
+            slot = _NO_SLOT if is_fixed[inner] else state.first_slot[state.ends[inner]]
+            while slot != _NO_SLOT:
+                if state.is_waiting[slot // _END_COUNT]:
+                    if are_imposed:
+                        _infer_from_head(state, slot // _END_COUNT)
+                    else:
+                        _impose(state, inner, slot)
+                slot = state.next_slot[slot]
 
 
+@borrowing
+def _impose(state: _Deliberation, inner: int, slot: int) -> None:
+    """Fix a waiting triple's slot to the accepted opinion of the same end."""
+    log_odds, is_fixed, opposite = state.log_odds, state.is_fixed, slot ^ 1
+    log_odds[slot], is_fixed[slot] = log_odds[inner], True
+    if is_fixed[opposite]:
+        return
+    if _implies_opposite(state, log_odds[inner]):
+        log_odds[opposite], is_fixed[opposite] = log_odds[inner ^ 1], True
+    elif slot % _END_COUNT in _INNER:
+        # It was only implied by the opinion that has just been overruled.
+        log_odds[opposite] = 0.0
+
+
+@borrowing
 def _inner_slots(triple: int) -> tuple[int, int]:
     return _END_COUNT * triple + 1, _END_COUNT * triple + 2

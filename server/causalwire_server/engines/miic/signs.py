@@ -1,72 +1,84 @@
 """The sign of an edge: Spearman's partial correlation of its ends, given its contributors."""
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import NDArray
 
-from causalwire_server.engines.miic.table import MISSING, Table
+from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.miic.table import MISSING, NO_NODE, Table
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 # With less than this share of its variance left, a node is a function of the contributors.
 _SINGULAR = 1e-10
 
 
-def partial_correlations(
-    table: Table, is_ordered: Flags, pairs: Indices, given: Sequence[Sequence[int]]
-) -> Floats:
+def partial_correlations(table: Table, is_ordered: Flags, pairs: Indices, given: Indices) -> Floats:
     """For each pair, on the rows complete in it and its contributors. Weights play no part.
 
-    NaN where one of these nodes has no order, is constant on those rows, or is determined by the
-    other contributors.
+    `given` is padded with `NO_NODE`. NaN where one of these nodes has no order, is constant on
+    those rows, or is determined by the other contributors.
     """
-    groups = {
-        edge: nodes
-        for edge, (pair, contributors) in enumerate(zip(pairs.tolist(), given, strict=True))
-        if is_ordered[nodes := [*pair, *contributors]].all()
-    }
-    has_holes = table.codes.min(axis=1) == MISSING
-    is_shared = np.zeros(len(table.codes), bool)
-    for nodes in groups.values():
-        is_shared[nodes] |= not has_holes[nodes].any()
-    shared = _rank_correlations(table.codes[is_shared])
-    place_in_shared = np.cumsum(is_shared) - 1
+    groups = np.column_stack([pairs, given]).astype(np.int64)
+    is_node = groups != NO_NODE
+    has_order = (is_ordered[groups] | ~is_node).all(axis=1)
+    has_holes = (table.has_holes()[groups] & is_node).any(axis=1)
+    complete = has_order & ~has_holes
+    shared_nodes = np.unique(groups[is_node & complete[:, None]])
+    shared = _rank_correlations(table, shared_nodes)
 
-    result = np.full(len(pairs), np.nan)
-    for edge, nodes in groups.items():
-        if is_shared[nodes].all():
-            places = place_in_shared[nodes]
-            correlations = shared[places[:, None], places]
-        else:
-            codes = table.codes[nodes]
-            correlations = _rank_correlations(codes.compress((codes != MISSING).all(axis=0), 1))
-        result[edge] = _partial_correlation(correlations)
+    result, sizes = np.full(len(pairs), np.nan), is_node.sum(axis=1)
+    for size in np.unique(sizes):
+        if (edges := np.flatnonzero((sizes == size) & complete)).size:
+            places = np.searchsorted(shared_nodes, groups[edges, :size])
+            result[edges] = _of_first_two(shared[places[:, :, None], places[:, None]])
+        if (edges := np.flatnonzero((sizes == size) & has_order & has_holes)).size:
+            own = [_rank_correlations(table, groups[edge, :size]) for edge in edges]
+            result[edges] = _of_first_two(np.array(own))
     return result
 
 
-def _rank_correlations(codes: Indices) -> Floats:
-    """Of the mid-ranks of complete codes, shape (nodes, rows). All 0 for a constant node."""
-    ranks = np.empty(codes.shape)
-    for column, column_ranks in zip(codes, ranks, strict=True):
-        levels = column.astype(np.intp)
-        counts = np.bincount(levels)
-        centred = np.cumsum(counts) - (counts + len(levels)) / 2
-        centred /= math.sqrt(counts @ centred**2) or 1
-        # No level is out of range; "clip" only spares numpy a buffer.
-        centred.take(levels, out=column_ranks, mode="clip")
+def _rank_correlations(table: Table, nodes: Indices) -> Floats:
+    """On the rows that have all the nodes. All 0 for a constant node."""
+    is_complete = table.codes[nodes].min(axis=0, initial=0) != MISSING
+    ranks = np.empty((len(nodes), len(is_complete)))
+    _fill_ranks(table.codes, table.level_counts, nodes, is_complete, ranks)
     return ranks @ ranks.T
 
 
-def _partial_correlation(correlations: Floats) -> float:
-    """Of the first two nodes given the rest, which are regressed out one by one.
+@compiled
+def _fill_ranks(
+    codes: NDArray[np.int32], level_counts: Indices, nodes: Indices, is_used: Flags, out: Floats
+) -> None:
+    """Mid-ranks, centred and scaled to a length of 1, and 0 in the rows that are not used."""
+    for index in range(len(nodes)):
+        # Shifted by one, so that the first entry stands for the rows that are not used.
+        column, by_level = codes[nodes[index]], np.empty(level_counts[nodes[index]] + 1)
+        for level in range(len(by_level)):
+            by_level[level] = 0
+        for row in range(len(column)):
+            by_level[np.uint32((column[row] + 1) * is_used[row])] += 1
+        total, below, squares = len(column) - by_level[0], 0.0, 0.0
+        by_level[0] = 0
+        for level in range(1, len(by_level)):
+            count = by_level[level]
+            by_level[level] = below + (count - total) / 2
+            below, squares = below + count, squares + count * by_level[level] ** 2
+        scale = 1 / np.sqrt(squares) if squares else 0.0
+        for row in range(len(column)):
+            out[index, row] = scale * by_level[np.uint32((column[row] + 1) * is_used[row])]
+
+
+def _of_first_two(correlations: Floats) -> Floats:
+    """Of the first two nodes of each matrix given the rest, which are regressed out one by one.
 
     Unlike inverting the matrix, this also works for a perfectly correlated pair.
     """
+
+    def variance(node: int) -> Floats:
+        return np.where(left[:, node, node] < _SINGULAR, np.nan, left[:, node, node])
+
     left = correlations
-    while len(left) > 2:
-        if left[-1, -1] < _SINGULAR:
-            return math.nan
-        left = left[:-1, :-1] - np.outer(left[-1, :-1], left[-1, :-1] / left[-1, -1])
-    if min(left[0, 0], left[1, 1]) < _SINGULAR:
-        return math.nan
-    return max(-1.0, min(1.0, float(left[0, 1]) / math.sqrt(left[0, 0] * left[1, 1])))
+    while left.shape[1] > 2:
+        last = left[:, -1, :-1]
+        left = left[:, :-1, :-1] - last[:, :, None] * (last / variance(-1)[:, None])[:, None]
+    result: Floats = np.clip(left[:, 0, 1] / np.sqrt(variance(0) * variance(1)), -1, 1)
+    return result

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.problem import Flags, Floats
 
-MISSING = -1
+MISSING = NO_NODE = -1
 _FEWEST_CONTINUOUS_VALUES = 5
 _SMALL = 256
 
@@ -35,6 +35,10 @@ class Table:
     @property
     def mean_weight(self) -> float:
         return self.common_weight if self.weights is None else float(self.weights.mean())
+
+    def has_holes(self) -> Flags:
+        """By node."""
+        return np.asarray(self.codes.min(axis=1) == MISSING)
 
 
 def table_of(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import borrowing, compiled
 from causalwire_server.engines.miic.binning.partitions import Partition
 from causalwire_server.engines.problem import Flags
 
@@ -18,7 +18,7 @@ Positions = NDArray[np.uint32]
 
 
 class Columns(NamedTuple):
-    """Each array has one entry per node. That of a node with missing values means nothing.
+    """Each array has one entry per node. Missing values count as a value.
 
     Attributes:
         orders: Shape (nodes, rows). The row at each position.
@@ -37,47 +37,59 @@ class Columns(NamedTuple):
 
 def sorted_columns(codes: NDArray[np.int32], is_continuous: Flags) -> Columns:
     """Sort and grid codes of shape (nodes, rows), which need not be consecutive."""
-    columns = Columns(
-        np.empty(codes.shape, np.uint32),
-        np.ones(codes.shape, np.bool_),
-        np.zeros((len(codes), MAX_CELLS + 1), np.uint32),
-        np.zeros(len(codes), np.int64),
-        np.zeros(len(codes), np.int64),
-    )
-    for node, column in enumerate(codes):
-        present = np.maximum(column, 0)
-        _sort(present, np.bincount(present), is_continuous[node], columns, node)
-    return columns
+    orders, is_tied = np.empty(codes.shape, np.uint32), np.zeros(codes.shape, bool)
+    for column, order, ties in zip(codes, orders, is_tied, strict=True):
+        order[:] = by_value = np.argsort(column)
+        ties[1:] = np.diff(column[by_value]) == 0
+    node_count, row_count = codes.shape
+    counts = is_continuous.astype(np.int64)
+    ungridded = Columns(orders, is_tied, np.zeros((0, 0), np.uint32), counts, counts)
+    return on_rows(ungridded, np.arange(node_count), np.arange(row_count), row_count)
 
 
 @compiled
-def _sort(
-    codes: NDArray[np.int32],
-    counts: NDArray[np.intp],
-    is_continuous: bool,
-    into: Columns,
-    node: int,
-) -> None:
-    """A counting sort, which uses up `counts`."""
-    value_count = 0
-    for count in counts:
-        value_count += count > 0
-    is_gridded = is_continuous and value_count >= _MIN_CONTINUOUS_VALUES
-    values_per_cell = -(-value_count // MAX_CELLS)
-    position = rank = cell_count = 0
-    for code in range(len(counts)):
-        if counts[code] > 0:
-            into.is_tied[node, position] = False
-            if is_gridded and rank % values_per_cell == 0:
-                into.cell_edges[node, cell_count] = position
+def on_rows(columns: Columns, nodes: Nodes, new_rows: Nodes, row_count: int) -> Columns:
+    """Some nodes, gridded afresh on some rows. `new_rows` numbers those, and is -1 for the rest."""
+    result = Columns(
+        np.empty((len(nodes), row_count), np.uint32),
+        np.empty((len(nodes), row_count), np.bool_),
+        np.empty((len(nodes), MAX_CELLS + 1), np.uint32),
+        np.empty(len(nodes), np.int64),
+        np.empty(len(nodes), np.int64),
+    )
+    for index in range(len(nodes)):
+        order, is_tied = columns.orders[nodes[index]], columns.is_tied[nodes[index]]
+        new_order, new_is_tied = result.orders[index], result.is_tied[index]
+        place, value_count, is_repeat = np.uint64(0), 0, False
+        for position in range(len(order)):
+            row = new_rows[order[position]]
+            is_repeat &= is_tied[position]
+            if row >= 0:
+                new_order[place], new_is_tied[place] = row, is_repeat
+                value_count += not is_repeat
+                place, is_repeat = place + np.uint64(1), True
+
+        cell_count = 0
+        if columns.cell_counts[nodes[index]] and value_count >= _MIN_CONTINUOUS_VALUES:
+            values_per_cell, position = -(-value_count // MAX_CELLS), 0
+            while position < row_count:
+                result.cell_edges[index, cell_count] = position
                 cell_count += 1
-            rank += 1
-            counts[code], position = position, position + counts[code]
-    into.cell_edges[node, cell_count] = position
-    into.cell_counts[node], into.value_counts[node] = cell_count, value_count
-    for row in range(len(codes)):
-        into.orders[node, counts[codes[row]]] = row
-        counts[codes[row]] += 1
+                if value_count == row_count:
+                    position += values_per_cell
+                    continue
+                for _ in range(values_per_cell):
+                    position = _past_ties(new_is_tied, position + 1)
+        result.cell_edges[index, cell_count] = row_count
+        result.cell_counts[index], result.value_counts[index] = cell_count, value_count
+    return result
+
+
+@borrowing
+def _past_ties(is_tied: Flags, position: int) -> int:
+    while position < len(is_tied) and is_tied[position]:
+        position += 1
+    return position
 
 
 @compiled
@@ -100,9 +112,7 @@ def even_edges(is_tied: Flags, bin_count: int) -> Positions:
     while position < row_count:
         count += 1
         position = row_count if count == bin_count else max(count * width, position + 1)
-        while position < row_count and is_tied[position]:
-            position += 1
-        edges[count] = position
+        edges[count] = position = _past_ties(is_tied, position)
     return edges[: count + 1]
 
 

@@ -10,9 +10,9 @@ from scipy.special import xlogy
 from causalwire_server.engines.compiled import compiled
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
-from causalwire_server.engines.miic.nml import binary_regrets, fill_regrets, log_regret
+from causalwire_server.engines.miic.nml import binary_regrets, log_regret, regrets
 from causalwire_server.engines.miic.table import Table
-from causalwire_server.engines.problem import Flags, Floats
+from causalwire_server.engines.problem import Floats
 
 # Weights are in fixed point: their sums are exact, and a shift rounds them to a table's index.
 FRACTION_BITS = 32
@@ -43,10 +43,6 @@ class Scorer(NamedTuple):
     context_costs: Floats
     binary: Floats
 
-    def on(self, rows: Flags) -> "Scorer":
-        weights = self.weights[rows]
-        return self._replace(weights=weights, size=int(weights.sum()) / UNIT)
-
 
 def scorer_of(table: Table, use_mdl: bool) -> Scorer:
     """The scorer of all rows."""
@@ -66,9 +62,7 @@ def _entropies(length: int) -> Floats:
 
 @cache
 def _context_costs(length: int) -> Floats:
-    regrets = np.empty((MAX_CELLS + 1, length))
-    fill_regrets(binary_regrets(), regrets)
-    return regrets + _entropies(length)
+    return regrets(MAX_CELLS, length) + _entropies(length)
 
 
 @compiled
