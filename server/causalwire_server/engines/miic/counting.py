@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from causalwire_server.engines.compiled import borrowing
+from causalwire_server.engines.compiled import borrowing, inlined
 from causalwire_server.engines.miic import nml
 from causalwire_server.engines.miic.partitions import (
     MOST_BITSET_LEVELS,
@@ -120,7 +120,7 @@ def _build(columns: Columns, space: Workspace, nodes: Indices, partition: int) -
         parent = out
 
 
-@borrowing
+@inlined
 def term(
     columns: Columns, scorer: Scorer, space: Workspace, nodes: Indices, kind: int, z: int
 ) -> tuple[float, float]:
@@ -129,13 +129,12 @@ def term(
     row_count = rows_with(columns.present_bits, space.rows, z)
     has_holes = row_count < space.state[_ROW_COUNT]
 
-    def levels_of(node: int) -> int:
-        if row_count == columns.codes.shape[1]:
-            return columns.first_level[node + 1] - columns.first_level[node]  # type: ignore[no-any-return]
-        return levels_among(columns, cells.tallies, node, rows)
-
-    a_levels = levels_of(nodes[1] if kind == Y_SIDE else nodes[0])
-    b_levels = levels_of(z if kind in (X_SIDE, Y_SIDE) else nodes[1])
+    a_levels = _levels(
+        columns, cells.tallies, rows, row_count, nodes[1] if kind == Y_SIDE else nodes[0]
+    )
+    b_levels = _levels(
+        columns, cells.tallies, rows, row_count, z if kind in (X_SIDE, Y_SIDE) else nodes[1]
+    )
     if row_count <= 2 or a_levels < 2 or b_levels < 2:
         return 0.0, 0.0
 
@@ -162,8 +161,17 @@ def term(
     if scorer.use_mdl:
         complexity = (a_levels - 1) * (b_levels - 1) * np.log(weight) / 2
         for index in range(2, len(nodes) + (kind == GIVEN)):
-            complexity *= levels_of(nodes[index] if index < len(nodes) else z)
+            complexity *= _levels(
+                columns, cells.tallies, rows, row_count, nodes[index] if index < len(nodes) else z
+            )
     return information, complexity
+
+
+@borrowing
+def _levels(columns: Columns, tallies: Floats, rows: Bits, row_count: int, node: int) -> int:
+    if row_count == columns.codes.shape[1]:
+        return columns.first_level[node + 1] - columns.first_level[node]  # type: ignore[no-any-return]
+    return levels_among(columns, tallies, node, rows)
 
 
 @borrowing
@@ -193,7 +201,7 @@ def _sums(
     return weight * total, weight * entropy, regret
 
 
-@borrowing
+@inlined
 def divergence(columns: Columns, space: Workspace, nodes: Indices, z: int) -> float:
     """M KL(P, Q) for a discrete X and Y: P on the M rows that have Z, and Q on all the edge's."""
     # Not literals, for which numba would compile the callees again.

@@ -122,7 +122,7 @@ class Measure:
             requests,
         )
         results = np.zeros((len(batch.nodes), ranking.RESULT_COLUMNS))
-        contest = ranking.new_contest(batch.candidates.shape[1])
+        contest = ranking.new_contest(batch.candidates.shape[1] + 1)
         ranking.assess(terms, self.pairwise, batch, patience, contest, results, self.context.stop)
         made = requests.count[0]
         return results, requests.keys[:made].copy(), requests.nodes[:made].copy()

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import borrowing, compiled
+from causalwire_server.engines.compiled import borrowing, inlined
+from causalwire_server.engines.miic.compiling import borrowing_entry
 from causalwire_server.engines.miic.table import NO_NODE
 from causalwire_server.engines.problem import Floats, Indices
 
@@ -65,7 +66,7 @@ def remember(memo: Memo, count: int, keys: Keys, values: Floats) -> Memo:
     return memo
 
 
-@compiled
+@borrowing_entry
 def _store(memo: Memo, keys: Keys, values: Floats) -> None:
     for index in range(len(keys)):
         if keys[index] != _FREE:
@@ -92,7 +93,7 @@ def look_up(memo: Memo, requests: Requests) -> tuple[float, float]:
     return np.nan, np.nan
 
 
-@borrowing
+@inlined
 def _scrambled(number: int) -> np.uint64:
     """SplitMix64."""
     bits = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalwire_server.engines.compiled import borrowing, compiled
+from causalwire_server.engines.compiled import borrowing, inlined
+from causalwire_server.engines.miic.compiling import borrowing_entry
 from causalwire_server.engines.miic.tournament import Tournament, play_all, set_priority
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
@@ -113,13 +114,13 @@ def _most_decisive(groups: Indices, log_odds: Floats, group_count: int) -> Float
     return np.where(highest > -lowest, highest, lowest)
 
 
-@borrowing
+@inlined
 def _collider_log_odds(three_point: float) -> float:
     """The log odds of p = (1 + e^J) / (1 + 3 e^J), for J < 0."""
     return math.log1p(math.expm1(three_point) / 2) - three_point
 
 
-@borrowing
+@inlined
 def _log_odds_of_both(first: float, second: float) -> float:
     """The log odds of the product of two probabilities. One of them may be certain."""
     low, high = (first, second) if first < second else (second, first)
@@ -150,7 +151,7 @@ class _Deliberation(NamedTuple):
     propagate: bool
 
 
-@compiled
+@borrowing_entry
 def _deliberate(state: _Deliberation) -> None:
     """Accept one triple at a time, until no convincing one is left."""
     for slot in range(len(state.ends) - 1, -1, -1):
@@ -168,7 +169,7 @@ def _deliberate(state: _Deliberation) -> None:
         _accept(state, queue.winners[1])
 
 
-@borrowing
+@inlined
 def _implies_opposite(state: _Deliberation, log_odds: float) -> bool:
     return not state.latent if log_odds > 0 else state.propagate
 
@@ -200,7 +201,7 @@ def _infer_from_head(state: _Deliberation, triple: int) -> None:
             _suppose(state, other, math.copysign(strength, -three_point))
 
 
-@borrowing
+@inlined
 def _accept(state: _Deliberation, triple: int) -> None:
     """Impose a triple's inner ends on those that still wait, and draw their conclusions."""
     log_odds, is_fixed = state.log_odds, state.is_fixed
@@ -225,7 +226,7 @@ def _accept(state: _Deliberation, triple: int) -> None:
                 slot = state.next_slot[slot]
 
 
-@borrowing
+@inlined
 def _impose(state: _Deliberation, inner: int, slot: int) -> None:
     """Fix a waiting triple's slot to the accepted opinion of the same end."""
     log_odds, is_fixed, opposite = state.log_odds, state.is_fixed, slot ^ 1
@@ -239,6 +240,6 @@ def _impose(state: _Deliberation, inner: int, slot: int) -> None:
         log_odds[opposite] = 0.0
 
 
-@borrowing
+@inlined
 def _inner_slots(triple: int) -> tuple[int, int]:
     return _END_COUNT * triple + 1, _END_COUNT * triple + 2

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import borrowing, compiled
+from causalwire_server.engines.compiled import borrowing, inlined
+from causalwire_server.engines.miic.compiling import borrowing_entry
 from causalwire_server.engines.miic.counting import BASE, GIVEN, X_SIDE, Y_SIDE, focus, rows_with
 from causalwire_server.engines.miic.table import NO_NODE
 from causalwire_server.engines.miic.terms import DIVERGENCE, Terms, term
@@ -59,12 +60,12 @@ class Contest(NamedTuple):
     leads: Floats
 
 
-def new_contest(node_count: int) -> Contest:
-    nodes, needs, winners = np.empty((3, 2 * node_count), np.int64)
-    return Contest(nodes, needs, winners, *np.empty((4, node_count)))
+def new_contest(size: int) -> Contest:
+    nodes, needs, winners = np.empty((3, 2 * size), np.int64)
+    return Contest(nodes, needs, winners, *np.empty((4, size)))
 
 
-@compiled
+@borrowing_entry
 def assess(
     terms: Terms,
     pairwise: Floats,
@@ -91,16 +92,20 @@ def assess(
         nodes, before = nodes[:size], requested[0]
         focus(present_bits, terms.space, nodes)
         result[NODE] = NO_NODE
-        if batch.candidates.shape[1]:
-            count = _enter(terms, pairwise, nodes, batch.candidates[edge], contest)
-            if count and requested[0] == before:
-                _choose(terms, pairwise, nodes, contest, count, before + patience, result)
-        elif z != NO_NODE:
-            base = _corrected(*term(terms, nodes, int(BASE), z))
-            _try(terms, nodes, z, base, np.inf, -np.inf, result)
-        else:
+        if z == NO_NODE and not batch.candidates.shape[1]:
             result[INFORMATION], result[COMPLEXITY] = term(terms, nodes, int(BASE), nodes[1])
             result[SAMPLE_COUNT] = rows_with(present_bits, terms.space.rows, nodes[1])
+            count = 0
+        elif z == NO_NODE:
+            count = _enter(terms, pairwise, nodes, batch.candidates[edge], contest)
+        else:
+            # A contest of one, which any contribution wins.
+            information, complexity = term(terms, nodes, int(BASE), z)
+            contest.nodes[0], contest.needs[0] = z, _LAST_TERM
+            contest.bounds[0], contest.bases[0] = np.inf, _corrected(information, complexity)
+            contest.preferences[0], result[RANK], count = 0, -np.inf, 1
+        if count and requested[0] == before:
+            _choose(terms, pairwise, nodes, contest, count, before + patience, result)
         if requested[0] > before:
             result[NODE] = PENDING
 
@@ -122,7 +127,7 @@ def _bound(base: float, lead: float, other_lead: float) -> float:
     return softened if softened < base else base  # type: ignore[no-any-return]
 
 
-@borrowing
+@inlined
 def _enter(
     terms: Terms, pairwise: Floats, nodes: Indices, candidates: Flags, contest: Contest
 ) -> int:
@@ -151,7 +156,7 @@ def _enter(
     return count
 
 
-@borrowing
+@inlined
 def _choose(
     terms: Terms,
     pairwise: Floats,
@@ -171,8 +176,8 @@ def _choose(
         if bound <= result[RANK] + _TIE:
             return
         if need == _LAST_TERM:
-            _try(terms, nodes, z, base, bound, result[RANK] + _TIE, result)
-            bound = 0.0
+            _try(terms, nodes, z, base, bound, result)
+            bound = -np.inf
         else:
             # The end that shares less with Z is the likelier to rule it out.
             x_is_weaker = pairwise[nodes[0], z] <= pairwise[nodes[1], z]
@@ -183,16 +188,14 @@ def _choose(
         set_priority(tournament, entry, bound)
 
 
-@borrowing
-def _try(
-    terms: Terms, nodes: Indices, z: int, base: float, bound: float, bar: float, result: Floats
-) -> None:
-    """Make Z the result if its rank is above `bar`, and its holes leave X and Y unbiased."""
+@inlined
+def _try(terms: Terms, nodes: Indices, z: int, base: float, bound: float, result: Floats) -> None:
+    """Make Z the result if it ranks highest so far, and its holes leave X and Y unbiased."""
     information, complexity = term(terms, nodes, int(GIVEN), z)
     three_point = base - _corrected(information, complexity)
     three_point *= abs(three_point) > NEGLIGIBLE
     rank = bound if bound < three_point else three_point
-    if not rank > bar:
+    if not rank > result[RANK] + _TIE:
         return
     present_bits, rows = terms.columns.present_bits, terms.space.rows
     all_rows, count = rows_with(present_bits, rows, nodes[0]), rows_with(present_bits, rows, z)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from causalwire_server.engines.compiled import borrowing, compiled
 from causalwire_server.engines.miic.binning.partitions import Partition
+from causalwire_server.engines.miic.compiling import internal
 from causalwire_server.engines.problem import Flags
 
 # Cuts are sought only between the cells of a grid, which has at most this many.
@@ -92,7 +93,7 @@ def _past_ties(is_tied: Flags, position: int) -> int:
     return position
 
 
-@compiled
+@internal
 def binned(order: Positions, edges: Positions) -> Partition:
     """The bins between successive edges."""
     labels = np.empty(len(order), np.uint32)
@@ -102,7 +103,7 @@ def binned(order: Positions, edges: Positions) -> Partition:
     return labels, len(edges) - 1
 
 
-@compiled
+@internal
 def even_edges(is_tied: Flags, bin_count: int) -> Positions:
     """The edges of equal-frequency bins. Ties move an edge up, and may leave fewer bins."""
     row_count = len(is_tied)
@@ -116,7 +117,7 @@ def even_edges(is_tied: Flags, bin_count: int) -> Positions:
     return edges[: count + 1]
 
 
-@compiled
+@internal
 def evenly_binned(columns: Columns, node: int, bin_count: int) -> Partition:
     """Equal-frequency bins of a continuous node, or the levels of a discrete one."""
     is_tied = columns.is_tied[node]

@@ -3,13 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import inlined
 from causalwire_server.engines.miic.binning.columns import Columns, Nodes, evenly_binned
 from causalwire_server.engines.miic.binning.cuts import recut
-from causalwire_server.engines.miic.binning.partitions import Partition, are_same, joined, whole
+from causalwire_server.engines.miic.binning.partitions import (
+    Labels,
+    Partition,
+    are_same,
+    joined,
+    whole,
+)
 from causalwire_server.engines.miic.binning.rounds import MAX_ROUNDS, choice_penalty, record
 from causalwire_server.engines.miic.binning.scores import Scorer, Term, fit
 from causalwire_server.engines.miic.binning.starts import conditional_start
+from causalwire_server.engines.miic.compiling import internal
 
 _MAX_STARTING_BINS = 30
 _SWEEPS = 3
@@ -17,7 +24,7 @@ _SWEEPS = 3
 _NEGLIGIBLE = 1e-9
 
 
-@compiled
+@inlined
 def conditional_term(
     columns: Columns, scorer: Scorer, nodes: Nodes, stop: NDArray[np.uint8]
 ) -> Term:
@@ -31,7 +38,7 @@ def conditional_term(
     x_shares = y_shares = False
     # Whether a node's bins are those for which its U was last binned.
     x_stayed = y_stayed = False
-    history, count = np.empty((MAX_ROUNDS, 2)), 0
+    history, count = np.empty((MAX_ROUNDS, 2)), int(0)
     term = 0.0, 0.0
     for _ in range(MAX_ROUNDS):
         # The next bins come first: an uncut node is never cut again, so the rounds would end at 0.
@@ -65,33 +72,48 @@ def conditional_term(
     return term
 
 
-@compiled
+@inlined
 def _gain(scorer: Scorer, target: Partition, wider: Partition, narrower: Partition) -> Term:
     """F(T; wider) - F(T; narrower)."""
     more, less = fit(scorer, target, wider), fit(scorer, target, narrower)
     return more[0] - less[0], more[1] - less[1]
 
 
-@compiled
+@internal
 def _binned_given(
     columns: Columns, scorer: Scorer, given: Nodes, target: Partition, other: Partition
 ) -> Partition:
     """The joint bins of U for F(target; other, U)."""
     start = min(max(int(scorer.size ** (1 / (len(given) + 2)) + 0.5), 2), _MAX_STARTING_BINS)
-    members = [evenly_binned(columns, node, start) for node in given]
+    # By sweep, in turns, and by node.
+    labels = np.empty((2 * len(given), len(scorer.weights)), np.uint32)
+    counts = np.empty(len(labels), np.int64)
+    before, after = 0, len(given)
+    for index in range(len(given)):
+        _keep(evenly_binned(columns, given[index], start), labels, counts, index)
     for _ in range(_SWEEPS if len(given) > 1 else 1):
-        before = members.copy()
         has_changed = False
         for index in range(len(given)):
             context = other
             for fellow in range(len(given)):
                 if fellow != index:
-                    context = joined(context, before[fellow])
-            members[index] = recut(columns, scorer, given[index], before[index], target, context)
-            has_changed |= not are_same(members[index], before[index])
+                    context = joined(context, (labels[before + fellow], counts[before + fellow]))
+            old = labels[before + index], counts[before + index]
+            new = recut(columns, scorer, given[index], old, target, context)
+            has_changed |= not are_same(new, old)
+            _keep(new, labels, counts, after + index)
+        before, after = after, before
         if not has_changed:
             break
-    result = members[0]
-    for index in range(1, len(given)):
-        result = joined(result, members[index])
+    result = labels[before], counts[before]
+    for index in range(before + 1, before + len(given)):
+        result = joined(result, (labels[index], counts[index]))
     return result
+
+
+@inlined
+def _keep(bins: Partition, labels: Labels, counts: Nodes, index: int) -> None:
+    kept, own = labels[index], bins[0]
+    for row in range(len(kept)):
+        kept[row] = own[row]
+    counts[index] = bins[1]

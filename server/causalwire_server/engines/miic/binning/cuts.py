@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled, inlined
+from causalwire_server.engines.compiled import borrowing, inlined
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns, Positions, binned
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
 from causalwire_server.engines.miic.binning.scores import (
@@ -21,6 +21,7 @@ from causalwire_server.engines.miic.binning.scores import (
     Weights,
     empty_parts,
 )
+from causalwire_server.engines.miic.compiling import internal
 from causalwire_server.engines.miic.nml import log_regret
 from causalwire_server.engines.problem import Floats
 
@@ -43,12 +44,12 @@ class _Profiles(NamedTuple):
     cumulative: Weights
 
 
-@compiled
+@borrowing
 def log_binomial(n: int, k: int) -> float:
     return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
 
 
-@compiled
+@internal
 def recut(
     columns: Columns,
     scorer: Scorer,
@@ -75,7 +76,7 @@ def recut(
     return binned(order, _best_edges(differences, edges, cut_cost))
 
 
-@compiled
+@internal
 def _profiles(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> _Profiles:
     if groups[1] * MAX_CELLS <= len(order):
         return _profiles_by_histogram(order, edges, weights, groups)
@@ -138,7 +139,7 @@ def _profiles_by_appending(
     return _Profiles(heads, tails, cells, cumulative)
 
 
-@compiled
+@inlined
 def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> Floats:
     """h(n) plus the complexity of one context, at least for the counts that occur in a run."""
     heads, tails, _, cumulative = contexts
@@ -168,9 +169,9 @@ def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> F
     return costs
 
 
-@compiled
+@borrowing
 def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Floats) -> None:
-    """Add, at [last cell, first cell], the second differences of each group's `values[count]`."""
+    """Add, at [first cell, last cell], the second differences of each group's `values[count]`."""
     heads, tails, cells, cumulative = profiles
     for group in range(len(heads)):
         head, tail = np.uint64(heads[group]), np.uint64(tails[group])
@@ -185,29 +186,28 @@ def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Flo
                     values[np.uint64((with_last - cumulative[before]) >> FRACTION_BITS)]
                     - values[np.uint64((without_last - cumulative[before]) >> FRACTION_BITS)]
                 )
-                differences[last_cell, cells[before + _ONE]] += sign * (step - shorter_step)
+                differences[cells[before + _ONE], last_cell] += sign * (step - shorter_step)
                 shorter_step = step
 
 
-@compiled
+@inlined
 def _best_edges(differences: Floats, cell_edges: Positions, cut_cost: float) -> Positions:
     """Dynamic programming over the first cell of the last bin."""
     cell_count = len(cell_edges) - 1
+    for first in range(cell_count - 1, 0, -1):
+        for last in range(np.uint64(first), np.uint64(cell_count)):
+            differences[np.uint64(first - 1), last] += differences[np.uint64(first), last]
     # The best total of the cells up to the present one, if their last bin begins at a given cell.
     totals = np.empty(cell_count)
     best_firsts = np.empty(cell_count, np.int64)
     best = 0.0
     for last in range(cell_count):
         totals[last] = best - cut_cost if last else 0.0
-        step = 0.0
-        for length in range(last + 1):
-            first = np.uint64(last - length)
-            step += differences[last, first]
-            totals[first] += step
-        best, best_first = totals[0], 0
-        for candidate in range(1, last + 1):
-            if totals[candidate] > best + _MIN_GAIN:
-                best, best_first = totals[candidate], candidate
+        bar, best_first = -np.inf, 0
+        for first in range(last + 1):
+            totals[first] = total = totals[first] + differences[first, last]
+            if total > bar:
+                best, bar, best_first = total, total + _MIN_GAIN, first
         best_firsts[last] = best_first
     edges = np.empty(cell_count + 1, np.uint32)
     index = cell = cell_count

@@ -6,7 +6,8 @@ Labels and positions are unsigned throughout, which spares numba's test for nega
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import borrowing, inlined
+from causalwire_server.engines.miic.compiling import internal
 
 Labels = NDArray[np.uint32]
 Partition = tuple[Labels, int]
@@ -16,7 +17,7 @@ _LABELS_PER_ROW = 2
 _HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 
 
-@compiled
+@inlined
 def whole(row_count: int) -> Partition:
     """All rows in one part."""
     labels = np.empty(row_count, np.uint32)
@@ -25,7 +26,7 @@ def whole(row_count: int) -> Partition:
     return labels, min(row_count, 1)
 
 
-@compiled
+@internal
 def joined(first: Partition, second: Partition) -> Partition:
     """The joint partition. Its bound stays in proportion to the rows, so it cannot overflow."""
     (major, major_count), (minor, minor_count) = first, second
@@ -41,7 +42,7 @@ def joined(first: Partition, second: Partition) -> Partition:
     return labels, major_count * minor_count
 
 
-@compiled
+@inlined
 def _number_pairs(major: Labels, minor: Labels, labels: Labels) -> int:
     """Label the pairs that occur, by a hash table of the row where each occurs first."""
     bits = 2
@@ -67,7 +68,7 @@ def _number_pairs(major: Labels, minor: Labels, labels: Labels) -> int:
     return count
 
 
-@compiled
+@borrowing
 def are_same(first: Partition, second: Partition) -> bool:
     """Whether each row has the same label in both."""
     first_labels, second_labels = first[0], second[0]

@@ -1,6 +1,6 @@
 """What the rounds of marginal and conditional terms share: their penalty and their end."""
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import borrowing
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns
 from causalwire_server.engines.miic.binning.cuts import log_binomial
 from causalwire_server.engines.miic.binning.scores import Term
@@ -10,7 +10,7 @@ MAX_ROUNDS = 50
 _SAME_VALUE = 1e-5
 
 
-@compiled
+@borrowing
 def choice_penalty(columns: Columns, node: int, bin_count: int) -> float:
     """K, the cost of having chosen the cuts."""
     if not columns.cell_counts[node]:
@@ -18,7 +18,7 @@ def choice_penalty(columns: Columns, node: int, bin_count: int) -> float:
     return log_binomial(min(MAX_CELLS, columns.value_counts[node]) - 1, bin_count - 1)
 
 
-@compiled
+@borrowing
 def record(history: Floats, count: int, term: Term) -> tuple[bool, Term]:
     """Append to the `count` terms so far. Once a value recurs, give True and the cycle's mean."""
     history[count, 0], history[count, 1] = term

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.compiled import borrowing
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
+from causalwire_server.engines.miic.compiling import internal
 from causalwire_server.engines.miic.nml import binary_regrets, log_regret, regrets
 from causalwire_server.engines.miic.table import Table
 from causalwire_server.engines.problem import Floats
@@ -21,6 +22,8 @@ HALF = UNIT // 2
 _MAX_TABULATED_BITS = 14
 
 Weights = NDArray[np.int64]
+# Under the labels of two partitions, and under their joint labels.
+Tabulation = tuple[Weights, Weights, Weights]
 # An information, and its complexity.
 Term = tuple[float, float]
 
@@ -65,7 +68,7 @@ def _context_costs(length: int) -> Floats:
     return regrets(MAX_CELLS, length) + _entropies(length)
 
 
-@compiled
+@internal
 def empty_parts(count: int) -> Weights:
     """Weights of zero. This loop compiles faster than `np.zeros`."""
     totals = np.empty(count, np.int64)
@@ -74,7 +77,7 @@ def empty_parts(count: int) -> Weights:
     return totals
 
 
-@compiled
+@internal
 def part_weights(weights: Weights, partition: Partition) -> Weights:
     """The weight under each label."""
     labels, label_count = partition
@@ -84,31 +87,14 @@ def part_weights(weights: Weights, partition: Partition) -> Weights:
     return totals
 
 
-@compiled
-def entropy_sum(entropies: Floats, totals: Weights) -> float:
-    """The sum of h(n)."""
-    result = 0.0
-    for total in totals:
-        if total % UNIT:
-            result += total / UNIT * np.log(total / UNIT)
-        else:
-            result += entropies[np.uint64(total >> FRACTION_BITS)]
-    return result
-
-
-@compiled
-def occupied(totals: Weights) -> int:
-    count = 0
-    for total in totals:
-        count += total > 0
-    return count
-
-
-@compiled
+@borrowing
 def complexity(scorer: Scorer, context: Weights, target_levels: int) -> float:
     """The cost of modelling a target apart in each part of a context."""
     if scorer.use_mdl:
-        return (target_levels - 1) * (occupied(context) - 1) * float(np.log(scorer.size)) / 2
+        occupied = 0
+        for total in context:
+            occupied += total > 0
+        return (target_levels - 1) * (occupied - 1) * float(np.log(scorer.size)) / 2
     costs, entropies, binary = scorer.context_costs, scorer.entropies, scorer.binary
     result = 0.0
     for total in context:
@@ -120,44 +106,59 @@ def complexity(scorer: Scorer, context: Weights, target_levels: int) -> float:
     return result
 
 
-@compiled
-def information(scorer: Scorer, first: Weights, second: Weights, joint: Weights) -> float:
-    """The mutual information of two partitions, from their weights."""
-    entropies = scorer.entropies
-    margins = entropy_sum(entropies, first) + entropy_sum(entropies, second)
-    return entropy_sum(entropies, joint) + scorer.size * float(np.log(scorer.size)) - margins
+@borrowing
+def information(scorer: Scorer, weights: Tabulation) -> float:
+    """The mutual information of two partitions."""
+    result = scorer.size * float(np.log(scorer.size))
+    for which in range(3):
+        totals, entropy = weights[which], 0.0
+        for label in range(len(totals)):
+            total = totals[label]
+            if total & (UNIT - 1):
+                entropy += total / UNIT * np.log(total / UNIT)
+            else:
+                entropy += scorer.entropies[np.uint64(total >> FRACTION_BITS)]
+        result += entropy if which == 2 else -entropy
+    return result
 
 
-@compiled
+@internal
+def tabulated(weights: Weights, target: Partition, context: Partition) -> Tabulation:
+    """The weights under the labels of each partition, and of both."""
+    (targets, target_count), (contexts, context_count) = target, context
+    if target_count * context_count > len(weights):
+        joint = part_weights(weights, joined(context, target))
+        return part_weights(weights, target), part_weights(weights, context), joint
+    # The margins of a small table are quicker to sum than to count.
+    joint = empty_parts(context_count * target_count)
+    for row in range(len(weights)):
+        joint[contexts[row] * np.uint64(target_count) + targets[row]] += weights[row]
+    in_target, in_context = empty_parts(target_count), empty_parts(context_count)
+    for outer in range(context_count):
+        for inner in range(target_count):
+            weight = joint[np.uint64(outer * target_count + inner)]
+            in_target[inner] += weight
+            in_context[outer] += weight
+    return in_target, in_context, joint
+
+
+@internal
 def fit(scorer: Scorer, target: Partition, context: Partition) -> Term:
     """I(T;W) and its complexity, whose difference is F(T;W)."""
-    weights = scorer.weights
-    in_context = part_weights(weights, context)
-    in_joint = part_weights(weights, joined(context, target))
-    shared = information(scorer, part_weights(weights, target), in_context, in_joint)
-    return shared, complexity(scorer, in_context, target[1])
+    weights = tabulated(scorer.weights, target, context)
+    return information(scorer, weights), complexity(scorer, weights[1], target[1])
 
 
-@compiled
-def pair_term(scorer: Scorer, first: Partition, second: Partition) -> Term:
+@internal
+def pair_term(scorer: Scorer, weights: Tabulation) -> Term:
     """I(X;Y) and its symmetrised complexity k."""
-    in_first = part_weights(scorer.weights, first)
-    in_second = part_weights(scorer.weights, second)
-    in_joint = part_weights(scorer.weights, joined(first, second))
-    return information(scorer, in_first, in_second, in_joint), pair_complexity(
-        scorer, in_first, in_second
-    )
-
-
-@compiled
-def pair_complexity(scorer: Scorer, first: Weights, second: Weights) -> float:
-    """k, from the weights of the two margins."""
-    undivided = empty_parts(1)
-    for weight in first:
-        undivided[0] += weight
-    result = 0.0
-    for target, context in ((first, second), (second, first)):
-        result += complexity(scorer, context, len(target)) - complexity(
-            scorer, undivided, len(target)
+    undivided = empty_parts(np.int64(1))
+    for label in range(len(weights[0])):
+        undivided[0] += weights[0][label]
+    cost = 0.0
+    for side in range(2):
+        levels = len(weights[side])
+        cost += complexity(scorer, weights[1 - side], levels) - complexity(
+            scorer, undivided, levels
         )
-    return result / 2
+    return information(scorer, weights), cost / 2

@@ -77,7 +77,7 @@ def _work_out(
 
         columns, scorer, nodes = all_columns, full_scorer, listed[:node_count]
         if is_partial:
-            count = total = 0
+            count = total = np.int64(0)
             for row in range(len(new_rows)):
                 if new_rows[row]:
                     new_rows[row] = -1
