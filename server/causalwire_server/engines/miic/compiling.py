@@ -1,4 +1,4 @@
-"""The two cases between `compiled` and `borrowing`. Each spares seconds of the first run."""
+"""Variants of `compiled` and `borrowing`, for a shorter first run and cheaper calls."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -10,14 +10,22 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def internal(function: _Function) -> _Function:
     """Compile a function that allocates, and that only compiled code calls."""
-    return _counting_references(borrowing(function), True)
+    return _with_options(borrowing(function), _nrt=True)
 
 
 def borrowing_entry(function: _Function) -> _Function:
     """Compile a function that Python calls, and that allocates nothing."""
-    return _counting_references(compiled(function), False)
+    return _with_options(compiled(function), _nrt=False)
 
 
-def _counting_references(dispatcher: _Function, counts: bool) -> _Function:
-    dispatcher.targetoptions["_nrt"] = counts  # type: ignore[attr-defined]
+def merged(function: _Function) -> _Function:
+    """As `borrowing`, but merged into its callers, since passing many arrays outweighs its work.
+
+    Unlike with `inlined`, that happens to machine code, which is quicker to compile.
+    """
+    return _with_options(borrowing(function), forceinline=True)
+
+
+def _with_options(dispatcher: _Function, **options: bool) -> _Function:
+    dispatcher.targetoptions.update(options)  # type: ignore[attr-defined]
     return dispatcher

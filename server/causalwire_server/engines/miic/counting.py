@@ -13,6 +13,7 @@ from scipy.special import xlogy
 
 from causalwire_server.engines.compiled import borrowing, inlined
 from causalwire_server.engines.miic import nml
+from causalwire_server.engines.miic.compiling import merged
 from causalwire_server.engines.miic.partitions import (
     MOST_BITSET_LEVELS,
     Bits,
@@ -87,7 +88,7 @@ def new_workspace(columns: Columns, most_levels: int) -> Workspace:
     )
 
 
-@borrowing
+@merged
 def focus(present_bits: Bits, space: Workspace, nodes: Indices) -> None:
     """Turn to another edge."""
     rows = space.rows[0]
@@ -97,7 +98,7 @@ def focus(present_bits: Bits, space: Workspace, nodes: Indices) -> None:
     space.state[_ROW_COUNT], space.state[_BUILT] = count, 0
 
 
-@borrowing
+@merged
 def rows_with(present_bits: Bits, rows: Bits, z: int) -> int:
     """Mark those of a workspace's rows that have Z, and return their number."""
     return intersect(rows[0], present_bits[z], rows[1])
@@ -167,14 +168,14 @@ def term(
     return information, complexity
 
 
-@borrowing
+@merged
 def _levels(columns: Columns, tallies: Floats, rows: Bits, row_count: int, node: int) -> int:
     if row_count == columns.codes.shape[1]:
         return columns.first_level[node + 1] - columns.first_level[node]  # type: ignore[no-any-return]
     return levels_among(columns, tallies, node, rows)
 
 
-@borrowing
+@merged
 def _sums(
     scorer: Scorer, counts: Floats, are_whole: bool, levels: int, other_levels: int
 ) -> tuple[float, float, float]:

@@ -33,9 +33,9 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         weights = None if problem.weights is None else problem.weights[window.rows]
     else:
         nodes = Nodes.of(problem, settings, np.zeros(0, int))
-        columns = np.ascontiguousarray(problem.values.T)
+        columns = problem.values.T
     preparation.require_pairs(bool(nodes.testable[nodes.variable[:, None] != nodes.variable].any()))
-    table = table_of(columns, is_numeric[nodes.variable], weights, 1.0)
+    table = table_of(columns, is_numeric[nodes.variable], weights, 1.0, context)
     del columns
 
     decay = autocorrelation.decay(table)
@@ -82,7 +82,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         )
         problem = problem.noting(Note("SPARSE_TABLES", text))
     problem = problem.noting(*_notes(problem, table, learnt, kept, found["selected"]))
-    problem, by_variables = links.by_variables(problem, sources, targets, found)
+    problem, by_variables = links.by_variables(problem, sources, targets, found, context)
     return Scores(problem, settings, by_variables, tables)
 
 

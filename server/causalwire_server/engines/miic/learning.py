@@ -192,7 +192,8 @@ class Learner:
                 level_counts=table.level_counts[twice],
                 is_continuous=table.is_continuous[twice],
             )
-            strengths[:] = self._measure.on(both).strengths("Shuffling", x + count, y)
+            measure = Measure(both, self._measure.use_mdl, self._measure.context)
+            strengths[:] = measure.strengths("Shuffling", x + count, y)
         return shuffled
 
 

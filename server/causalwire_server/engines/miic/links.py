@@ -1,7 +1,9 @@
 """What was learnt, as rows of the edge table and of the further tables."""
 
 from dataclasses import replace
+from itertools import chain
 from sys import intern
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from scipy.special import expit
 
 from causalwire.graph import BIDIRECTED, DIRECTED, EDGE_KINDS, UNDIRECTED, Columns
 from causalwire.options import MIIC
+from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.miic.learning import Learnt
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.ranking import COMPLEXITY, INFORMATION, SAMPLE_COUNT
@@ -22,6 +25,7 @@ Texts = NDArray[np.object_]
 # Links with this many nats count towards the density of the graph, and a link that was removed is
 # taken to have as many against it.
 _CLEAR_EVIDENCE = 3.0
+_CELLS_PER_BLOCK = 2**19
 _CAUSES = np.array(["putative", "genuine"], object)
 
 
@@ -166,11 +170,11 @@ def confidence_of(score: Floats, kept: Flags) -> Floats:
 
 
 def by_variables(
-    problem: Problem, sources: Indices, targets: Indices, links: Columns
+    problem: Problem, sources: Indices, targets: Indices, links: Columns, context: Context
 ) -> tuple[Problem, Columns]:
     """Lay the links out by source and target, keeping the best where there are several lags.
 
-    This empties `links`, so that only one column at a time is held twice.
+    This empties `links`, so that few columns at a time are held twice.
     """
     cells = np.searchsorted(problem.sources, sources) * len(problem.targets)
     cells += np.searchsorted(problem.targets, targets)
@@ -180,7 +184,14 @@ def by_variables(
         chosen = chosen[np.unique(cells[chosen], return_index=True)[1]]
     link_of.ravel()[cells[chosen]] = chosen
     del cells, chosen
-    columns = {name: links.pop(name)[link_of] for name in list(links)}
+    names = list(links)
+
+    def lay_out(some: slice) -> list[NDArray[Any]]:
+        return [links.pop(name).take(link_of) for name in names[some]]
+
+    parts = blocks(len(names), _CELLS_PER_BLOCK // link_of.size)
+    laid_out = context.map_here("Listing the pairs", lay_out, parts)
+    columns = dict(zip(names, chain.from_iterable(laid_out), strict=True))
     return replace(problem, allowed=link_of >= 0), columns
 
 

@@ -37,7 +37,7 @@ class Measure:
     """
 
     def __init__(self, table: Table, use_mdl: bool, context: Context) -> None:
-        self.table, self._use_mdl, self.context = table, use_mdl, context
+        self.table, self.use_mdl, self.context = table, use_mdl, context
         self.pairwise = np.zeros((0, 0))
         self._columns, self._scorer = columns_of(table), counting.scorer_of(table, use_mdl)
         self._has_holes = table.has_holes()
@@ -49,10 +49,6 @@ class Measure:
         self._most_levels = int(levels.max())
         counted = 500 + table.codes.shape[1] * min(1, levels.mean() ** 2 / 200)
         self._term_cost = _LOOK_UP_COST + counted * np.mean(~table.is_continuous) ** 2
-
-    def on(self, table: Table) -> "Measure":
-        """The same kind of terms on another table."""
-        return Measure(table, self._use_mdl, self.context)
 
     def strengths(self, stage: str, x: Indices, y: Indices) -> Floats:
         """The information of some pairs less its complexity, with no contributors."""

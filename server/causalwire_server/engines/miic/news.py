@@ -8,6 +8,7 @@ causes misses. That needs no bins for the conditioning.
 
 import numpy as np
 
+from causalwire_server.engines.context import Context
 from causalwire_server.engines.curves import shapes_of
 from causalwire_server.engines.holes import carried_forward
 from causalwire_server.engines.lagging import Timeline
@@ -80,9 +81,7 @@ class News:
                 score[mine] = np.where(kept[mine], np.minimum(score[mine], found), score[mine])
 
         continuous = np.unique(targets[judged & self._measure.table.is_continuous[targets]])
-        for done, target in enumerate(continuous.tolist()):
-            self._measure.context.report("Reviewing the edges", done, len(continuous))
-            review_target(target)
+        self._measure.context.map_here("Reviewing the edges", review_target, continuous.tolist())
         return kept, score
 
     def _evidence(self, target: int, sources: Indices, causes: Indices) -> Floats:
@@ -104,10 +103,10 @@ class News:
         local, _ = moving_average(np.abs(columns[:, :1]), self._timeline, _VOLATILITY_WINDOW)
         columns[:, :1] /= np.where(local > 0, local, 1)
 
-        measure = self._measure.on(
-            table_of(
-                np.ascontiguousarray(columns.T), is_continuous, table.weights, table.common_weight
-            )
+        own_table = table_of(columns.T, is_continuous, table.weights, table.common_weight)
+        # The targets share out the threads, so each keeps to one.
+        measure = Measure(
+            own_table, self._measure.use_mdl, Context(stop=self._measure.context.stop)
         )
         others = np.arange(1, len(is_continuous))
         return measure.strengths("Reviewing the edges", others, 0 * others).clip(0)

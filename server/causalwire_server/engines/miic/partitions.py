@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from causalwire_server.engines.compiled import borrowing
+from causalwire_server.engines.miic.compiling import merged
 from causalwire_server.engines.miic.table import MISSING, NO_NODE, Table
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
@@ -123,7 +124,7 @@ def intersect(first: Bits, second: Bits, out: Bits) -> int:
     return np.int64(count)  # type: ignore[return-value]
 
 
-@borrowing
+@merged
 def levels_among(columns: Columns, tallies: Floats, node: int, rows: Bits) -> int:
     """The number of levels that a node has in some rows, where it is present."""
     first, end = columns.first_level[node], columns.first_level[node + 1]
@@ -147,14 +148,14 @@ def levels_among(columns: Columns, tallies: Floats, node: int, rows: Bits) -> in
     return count
 
 
-@borrowing
+@merged
 def start(columns: Columns, cells: Partitions, rows: Bits, out: int) -> None:
     """Make partition `out` one cell of some rows."""
     cells.sizes[out, _LARGE] = cells.sizes[out, _SMALL] = cells.ends[out, 0] = 0
     _add_cell(cells, out, rows, rows, columns.large_size)
 
 
-@borrowing
+@merged
 def _add_cell(cells: Partitions, out: int, first: Bits, second: Bits, large_size: int) -> None:
     """Add the rows that are in both, as a large cell or a small one."""
     sizes = cells.sizes[out]
@@ -211,7 +212,7 @@ def refine(columns: Columns, cells: Partitions, parent: int, node: int, out: int
     cells.sizes[out, _SMALL] = size
 
 
-@borrowing
+@merged
 def joint_counts(
     columns: Columns, cells: Partitions, partition: int, node: int, has_holes: bool, out: Floats
 ) -> int:
@@ -253,7 +254,7 @@ def joint_counts(
     return size
 
 
-@borrowing
+@merged
 def cell_counts(
     columns: Columns, cells: Partitions, partition: int, node: int, weights: Floats, out: Floats
 ) -> int:

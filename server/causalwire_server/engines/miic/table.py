@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalwire_server.engines.compiled import compiled
+from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.problem import Flags, Floats
 
 MISSING = NO_NODE = -1
 _FEWEST_CONTINUOUS_VALUES = 5
 _SMALL = 256
+_CELLS_PER_BLOCK, _FEWEST_NODES_PER_BLOCK = 2**18, 4
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,30 @@ class Table:
 
 
 def table_of(
-    columns: Floats, is_numeric: Flags, weights: Floats | None, common_weight: float
+    columns: Floats,
+    is_numeric: Flags,
+    weights: Floats | None,
+    common_weight: float,
+    context: Context | None = None,
 ) -> Table:
     """Code `columns`, shape (nodes, rows). The numeric ones with enough values are continuous."""
-    codes = np.empty(columns.shape, np.int32)
-    level_counts = np.array([_encode(*pair) for pair in zip(columns, codes, strict=True)])
+    codes, level_counts = np.empty(columns.shape, np.int32), np.empty(len(columns), np.int64)
+
+    def encode(nodes: slice) -> None:
+        # A transposed table is read a few cache lines wide, which is quicker than column by column.
+        own = np.ascontiguousarray(columns[nodes].copy("K"))
+        level_counts[nodes] = [_encode(*pair) for pair in zip(own, codes[nodes], strict=True)]
+
+    (context or Context()).map_here("Coding the values", encode, node_blocks(codes))
     is_continuous = is_numeric & (level_counts >= _FEWEST_CONTINUOUS_VALUES)
     return Table(codes, level_counts, is_continuous, weights, common_weight)
+
+
+def node_blocks(codes: NDArray[np.int32]) -> list[slice]:
+    """For work that passes over each node's rows a few times."""
+    return blocks(
+        len(codes), max(_FEWEST_NODES_PER_BLOCK, _CELLS_PER_BLOCK // max(codes.shape[1], 1))
+    )
 
 
 def _encode(column: Floats, codes: NDArray[np.int32]) -> int:

@@ -29,7 +29,7 @@ def lay_out(problem: Problem, is_numeric: Flags, settings: MIIC) -> tuple[Proble
     contextual = problem.among(settings.contextual)
     is_whole = np.ones(len(problem.values), bool)
     if settings.moving_average:
-        table = table_of(np.ascontiguousarray(problem.values.T), is_numeric, None, 1)
+        table = table_of(problem.values.T, is_numeric, None, 1)
         smooth, is_whole = moving_average(problem.values, timeline, settings.moving_average)
         values = np.where(table.is_continuous & ~contextual, smooth, problem.values)
         text = f"Smoothed numbers by a moving average of {settings.moving_average} steps."

@@ -13,6 +13,8 @@ from causalwire_server.engines.problem import Flags
 # Cuts are sought only between the cells of a grid, which has at most this many.
 MAX_CELLS = 50
 _MIN_CONTINUOUS_VALUES = 3
+# numpy sorts 16-bit numbers in linear time.
+_RADIX_SORTED = 2**16 - 1
 
 Nodes = NDArray[np.int64]
 Positions = NDArray[np.uint32]
@@ -40,7 +42,11 @@ def sorted_columns(codes: NDArray[np.int32], is_continuous: Flags) -> Columns:
     """Sort and grid codes of shape (nodes, rows), which need not be consecutive."""
     orders, is_tied = np.empty(codes.shape, np.uint32), np.zeros(codes.shape, bool)
     for column, order, ties in zip(codes, orders, is_tied, strict=True):
-        order[:] = by_value = np.argsort(column)
+        if column.max(initial=0) < _RADIX_SORTED:
+            by_value = np.argsort((column + 1).astype(np.uint16), kind="stable")
+        else:
+            by_value = np.argsort(column)
+        order[:] = by_value
         ties[1:] = np.diff(column[by_value]) == 0
     node_count, row_count = codes.shape
     counts = is_continuous.astype(np.int64)
