@@ -148,7 +148,9 @@ def term(
             size = joint_counts(columns, cells, partition, z, has_holes, counts)
         else:
             required = z if has_holes else NO_NODE
-            size = cell_counts(columns, cells, partition, required, columns.weights, counts)
+            size = cell_counts(
+                columns, cells, partition, required, row_count, columns.weights, counts
+            )
         # Each end is charged for in the cells that it does not split.
         weight, entropy, regret = _sums(
             scorer,
@@ -210,9 +212,9 @@ def divergence(columns: Columns, space: Workspace, nodes: Indices, z: int) -> fl
     if not space.state[_BUILT] >> by_xy & 1:
         _build(columns, space, nodes, by_xy)
     counts, kept, unweighted = space.counts[0], space.counts[1], columns.weights[:0]
-    cell_counts(columns, space.cells, by_xy, no_node, unweighted, counts)
-    result = kept_total = 0.0
-    for cell in range(cell_counts(columns, space.cells, by_xy, z, unweighted, kept)):
-        kept_total += kept[cell]
+    row_count, kept_count = space.state[_ROW_COUNT], rows_with(columns.present_bits, space.rows, z)
+    cell_counts(columns, space.cells, by_xy, no_node, row_count, unweighted, counts)
+    result = kept_count * np.log(row_count / kept_count)
+    for cell in range(cell_counts(columns, space.cells, by_xy, z, kept_count, unweighted, kept)):
         result += kept[cell] * np.log(kept[cell] / counts[cell]) if kept[cell] else 0.0
-    return result + kept_total * np.log(space.state[_ROW_COUNT] / kept_total)  # type: ignore[no-any-return]
+    return result  # type: ignore[no-any-return]

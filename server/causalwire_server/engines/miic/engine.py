@@ -1,6 +1,7 @@
 """The MIIC engine, from samples to scored pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,14 +16,23 @@ from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.news import News
 from causalwire_server.engines.miic.nodes import Nodes
 from causalwire_server.engines.miic.table import Table, table_of
-from causalwire_server.engines.problem import Flags, Problem, Scores
+from causalwire_server.engines.problem import Flags, Indices, Problem, Scores
 
 # However strong its information, a link may only have escaped the greedy search for contributors.
 _MOST_CONFIDENCE = 0.96
 
 
 def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
-    problem, settings = preparation.settle(problem, settings)
+    # In two steps, so that the matrices of the search are gone before those of the result exist.
+    found, sources, targets = _find_links(*preparation.settle(problem, settings), context)
+    problem, columns = links.by_variables(found.problem, sources, targets, found.columns, context)
+    return replace(found, problem=problem, columns=columns)
+
+
+def _find_links(
+    problem: Problem, settings: MIIC, context: Context
+) -> tuple[Scores, Indices, Indices]:
+    """Scores whose columns have one row for each pair of nodes, and each row's two variables."""
     is_numeric = ~problem.among(problem.categories) & ~problem.among(settings.discrete)
 
     window, weights = None, problem.weights
@@ -82,8 +92,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         )
         problem = problem.noting(Note("SPARSE_TABLES", text))
     problem = problem.noting(*_notes(problem, table, learnt, kept, found["selected"]))
-    problem, by_variables = links.by_variables(problem, sources, targets, found, context)
-    return Scores(problem, settings, by_variables, tables)
+    return Scores(problem, settings, found, tables), sources, targets
 
 
 def _notes(

@@ -53,15 +53,15 @@ class Learnt:
 class Learner:
     def __init__(self, measure: Measure, nodes: Nodes, settings: MIIC, seed: int) -> None:
         self._measure, self._nodes, self._settings, self._seed = measure, nodes, settings, seed
-        # Discrete rankings look up any pair, while mixed ones work out what they lack.
+        # Rankings may need any pair, but a binned one is too costly to measure in advance.
         everything = ~np.eye(len(nodes.variable), dtype=bool)
         measured = nodes.testable if measure.table.is_continuous.any() else everything
-        self.marginal = Marginal.of(measure, measured, nodes.testable)
+        self._marginal = Marginal.of(measure, measured, nodes.testable)
         self.by_chance = self._drop_chance_links()
 
     def _drop_chance_links(self) -> int:
         """The NML charge is too low where most cells are empty, so shuffles judge those pairs."""
-        table, graph = self._measure.table, self.marginal
+        table, graph = self._measure.table, self._marginal
         levels = np.where(table.is_continuous, 0, table.level_counts)
         is_sparse = np.outer(levels, levels) > np.maximum(
             graph.terms[..., ranking.SAMPLE_COUNT], _SMALL_TABLE
@@ -81,7 +81,7 @@ class Learner:
             return self._round(self._nodes.narrow)
         rounds: list[Learnt] = []
         seen: dict[bytes, int] = {}
-        adjacent, is_head = self.marginal.adjacent, np.zeros_like(self.marginal.adjacent)
+        adjacent, is_head = self._marginal.adjacent, np.zeros_like(self._marginal.adjacent)
         while len(rounds) < MOST_ROUNDS:
             rounds.append(self._round(self._consistent_with(adjacent, is_head)))
             adjacent, is_head = rounds[-1].skeleton.adjacent, rounds[-1].is_head
@@ -109,7 +109,7 @@ class Learner:
     def _round(self, narrow: CandidateFilter) -> Learnt:
         settings, nodes = self._settings, self._nodes
         search = Search(
-            self._measure, self.marginal, settings.latent == "full" or nodes.is_temporal, narrow
+            self._measure, self._marginal, settings.latent == "full" or nodes.is_temporal, narrow
         )
         skeleton = search.run()
         ratio = self._randomisation_ratio(skeleton) if settings.shuffles else None

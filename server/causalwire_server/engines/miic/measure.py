@@ -16,14 +16,14 @@ from causalwire_server.engines.miic.terms import Terms
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 # Rough costs, in nanoseconds, which decide only how work is cut into blocks.
-_BLOCK_COST = 2e6
+_LEAST_BLOCK_COST, _MOST_BLOCK_COST, _USUAL_BLOCK_COUNT = 7e5, 2e7, 16
 _LOOK_UP_COST, _CANDIDATE_COST = 100, 10
-_COST_PER_BINNED_ROW = 100
+_BINNING_COST, _COST_PER_BINNED_ROW = 100_000, 100
 
 # Beyond this many, known terms are forgotten between batches: with holes they are countless.
 _MOST_REMEMBERED = 2**20
 # A candidate takes about this many passes, after which the patience of its edge doubles.
-_PASSES_PER_DOUBLING = 2
+_PASSES_PER_DOUBLING = 3
 
 # The results of a block of edges, and the keys and nodes of the terms that it lacks.
 _Outcome = tuple[Floats, memo.Keys, NDArray[np.int32]]
@@ -79,7 +79,7 @@ class Measure:
                 break
             self._work_out(stage, *map(np.concatenate, zip(*requests, strict=True)))
             is_pending = results[edges, NODE] == PENDING
-            edges, batch = edges[is_pending], Batch(*(each[is_pending] for each in batch))
+            edges, batch = edges[is_pending], batch.only(is_pending)
         if self._remembered > _MOST_REMEMBERED:
             self._memo, self._remembered = memo.new_memo(), 0
         return results
@@ -92,7 +92,7 @@ class Measure:
         candidate_count = np.count_nonzero(batch.candidates) / max(len(edges), 1)
         cost = 2 * self._term_cost
         cost += candidate_count * (_CANDIDATE_COST if is_looked_up else self._term_cost)
-        parts = blocks(len(edges), int(_BLOCK_COST / cost))
+        parts = _blocks(len(edges), cost)
         requests, unfilled = [], iter(parts)
 
         def collect(_: Batch, outcome: _Outcome) -> None:
@@ -100,13 +100,15 @@ class Measure:
             if len(outcome[1]):
                 requests.append(outcome[1:])
 
-        batches = [Batch(*(each[part] for each in batch)) for part in parts]
+        batches = [batch.only(part) for part in parts]
         self.context.fold(stage, partial(self._outcome_of, patience), batches, collect)
         return requests
 
     def _outcome_of(self, patience: int, batch: Batch) -> _Outcome:
         # A candidate drops out at its first unknown term, and an edge has two terms of its own.
-        most = 0 if self._binning is None else batch.candidates.size + 2 * len(batch.nodes)
+        most = 0
+        if self._binning is not None:
+            most = int(np.count_nonzero(batch.candidates)) + 2 * len(batch.nodes)
         requests = memo.new_requests(most, batch.nodes.shape[1] - 1)
         terms = Terms(
             self.table.is_continuous,
@@ -120,15 +122,22 @@ class Measure:
         results = np.zeros((len(batch.nodes), ranking.RESULT_COLUMNS))
         contest = ranking.new_contest(batch.candidates.shape[1] + 1)
         ranking.assess(terms, self.pairwise, batch, patience, contest, results, self.context.stop)
-        made = requests.count[0]
+        made = requests.made[0]
         return results, requests.keys[:made].copy(), requests.nodes[:made].copy()
 
     def _work_out(self, stage: str, keys: memo.Keys, requests: NDArray[np.int32]) -> None:
         assert self._binning is not None
         keys, firsts = np.unique(keys, return_index=True)
         requests = requests[firsts]
-        size = int(_BLOCK_COST / (_COST_PER_BINNED_ROW * self.table.codes.shape[1]))
-        parts = [requests[part] for part in blocks(len(keys), size)]
+        cost = _BINNING_COST + _COST_PER_BINNED_ROW * self.table.codes.shape[1]
+        parts = [requests[part] for part in _blocks(len(keys), cost)]
         values = np.concatenate(self.context.map(stage, self._binning.answer, parts))
         self._remembered += len(keys)
         self._memo = memo.remember(self._memo, self._remembered, keys, values)
+
+
+def _blocks(item_count: int, item_cost: float) -> list[slice]:
+    """Enough to keep threads evenly busy, and each worth handing to one."""
+    block_cost = item_count * item_cost / _USUAL_BLOCK_COUNT
+    block_cost = min(max(block_cost, _LEAST_BLOCK_COST), _MOST_BLOCK_COST)
+    return blocks(item_count, int(block_cost / item_cost))

@@ -37,7 +37,7 @@ class Memo(NamedTuple):
 
 
 class Requests(NamedTuple):
-    """The first `count[0]` are made. The next row is the draft that `look_up` reads.
+    """The first `made[0]` are made. The next row is the draft that `look_up` reads.
 
     Attributes:
         nodes: Shape (requests, `FIRST_GIVEN` + most given nodes), padded with `NO_NODE`.
@@ -45,7 +45,7 @@ class Requests(NamedTuple):
 
     nodes: NDArray[np.int32]
     keys: Keys
-    count: Indices
+    made: Indices
 
 
 def new_memo(slots: int = _FEWEST_SLOTS) -> Memo:
@@ -78,7 +78,7 @@ def _store(memo: Memo, keys: Keys, values: Floats) -> None:
 @borrowing
 def look_up(memo: Memo, requests: Requests) -> tuple[float, float]:
     """The values of the draft. If they are not known, it becomes a request and they are NaN."""
-    count = requests.count[0]
+    count = requests.made[0]
     draft, key = requests.nodes[count], np.uint64(0)
     for column in range(len(draft)):
         if draft[column] != NO_NODE:
@@ -89,7 +89,7 @@ def look_up(memo: Memo, requests: Requests) -> tuple[float, float]:
     if memo.keys[slot] != _FREE:
         return memo.values[slot, 0], memo.values[slot, 1]
     requests.keys[count] = key
-    requests.count[0] += 1
+    requests.made[0] += 1
     return np.nan, np.nan
 
 

@@ -256,18 +256,27 @@ def joint_counts(
 
 @merged
 def cell_counts(
-    columns: Columns, cells: Partitions, partition: int, node: int, weights: Floats, out: Floats
+    columns: Columns,
+    cells: Partitions,
+    partition: int,
+    node: int,
+    row_count: int,
+    weights: Floats,
+    out: Floats,
 ) -> int:
-    """List the weights of the cells themselves, in the rows that have `node`, if there is one.
+    """List the weights of the cells themselves, in the `row_count` rows that have `node`.
 
-    Returns their number. Without `weights`, each row counts once.
+    Returns their number. `NO_NODE` is in all rows. Without `weights`, each row counts once.
     """
     large, small = cells.sizes[partition, _LARGE], cells.sizes[partition, _SMALL]
     for cell in range(large):
         if node == NO_NODE:
             out[cell] = cells.counts[partition, cell]
+        elif cell == large - 1 and not small:
+            out[cell] = row_count
         else:
-            out[cell] = common(cells.bits[partition, cell], columns.present_bits[node])
+            out[cell] = count = common(cells.bits[partition, cell], columns.present_bits[node])
+            row_count -= count
     rows, ends = cells.rows[partition], cells.ends[partition]
     for cell in range(small):
         total = 0.0

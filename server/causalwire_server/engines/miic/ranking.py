@@ -47,6 +47,9 @@ class Batch(NamedTuple):
     candidates: Flags
     middles: Indices
 
+    def only(self, edges: slice | Flags) -> "Batch":
+        return Batch(self.nodes[edges], self.candidates[edges], self.middles[edges])
+
 
 class Contest(NamedTuple):
     """Scratch for the candidates of an edge that are still in the running."""
@@ -81,7 +84,7 @@ def assess(
         pairwise: The corrected information of each pair, or `UNMEASURED`.
         patience: An edge goes on past so many unknown terms, to request likely further ones.
     """
-    present_bits, requested = terms.columns.present_bits, terms.requests.count
+    present_bits, requested = terms.columns.present_bits, terms.requests.made
     for edge in range(len(results)):
         if stop[0]:
             return
@@ -121,10 +124,10 @@ def _bound(base: float, lead: float, other_lead: float) -> float:
     if not (lead > 0 and other_lead > 0):
         return 0.0
     least = lead if lead < other_lead else other_lead
-    if least > base + 1:
-        return base
+    if least > base + 1 or other_lead == np.inf:
+        return least if least < base else base
     softened = least - np.log1p(np.exp(-abs(lead - other_lead)))
-    return softened if softened < base else base  # type: ignore[no-any-return]
+    return softened if softened < base else base
 
 
 @inlined
@@ -169,7 +172,7 @@ def _choose(
     """Work out terms until no bound is above the best rank."""
     tournament = Tournament(contest.winners, contest.bounds[:count], contest.preferences, _TIE)
     play_all(tournament)
-    while terms.requests.count[0] < most_requests:
+    while terms.requests.made[0] < most_requests:
         entry = contest.winners[1]
         z, need = contest.nodes[entry], contest.needs[entry]
         base, bound = contest.bases[entry], contest.bounds[entry]

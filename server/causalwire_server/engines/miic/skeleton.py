@@ -25,7 +25,7 @@ from causalwire_server.engines.problem import Flags, Floats, Indices
 # Narrows the candidates, shape (edges, nodes), of some edges, shape (edges, 2), in place.
 CandidateFilter = Callable[[Indices, Flags], None]
 
-_LOOKAHEAD = 32
+_LOOKAHEAD = 96
 _CANDIDATES_PER_FIRST_BATCH = 2**23
 
 

@@ -66,7 +66,7 @@ def term(terms: Terms, nodes: Indices, kind: int, z: int) -> tuple[float, float]
             return counting.divergence(terms.columns, terms.space, nodes, z), 0.0
         return counting.term(terms.columns, terms.scorer, terms.space, nodes, kind, z)
 
-    draft = terms.requests.nodes[terms.requests.count[0]]
+    draft = terms.requests.nodes[terms.requests.made[0]]
     draft[FIRST_END], draft[SECOND_END], draft[TESTED] = first, second, tested
     draft[REQUIRED] = required if required != NO_NODE and terms.has_holes[required] else NO_NODE
     draft[FIRST_GIVEN] = last_given

@@ -38,7 +38,7 @@ def conditional_term(
     x_shares = y_shares = False
     # Whether a node's bins are those for which its U was last binned.
     x_stayed = y_stayed = False
-    history, count = np.empty((MAX_ROUNDS, 2)), int(0)
+    history, count = np.empty((MAX_ROUNDS, 2)), np.int64(0)
     term = 0.0, 0.0
     for _ in range(MAX_ROUNDS):
         # The next bins come first: an uncut node is never cut again, so the rounds would end at 0.
@@ -63,7 +63,7 @@ def conditional_term(
             x_cost += choice_penalty(columns, x, x_bins[1])
             y_cost += choice_penalty(columns, y, y_bins[1])
             has_recurred, term = record(
-                history, count, ((x_gain + y_gain) / 2, (x_cost + y_cost) / 2)
+                history, int(count), ((x_gain + y_gain) / 2, (x_cost + y_cost) / 2)
             )
             if has_recurred or (x_stayed and y_stayed):
                 break

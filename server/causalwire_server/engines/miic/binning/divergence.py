@@ -42,7 +42,7 @@ def _continuous_divergence(points: Floats, kept: Flags) -> float:
     # lists near points together, which bounds how far off the neighbours are.
     inside = inside[kept_tree.indices]
     is_near = dropped_tree.query(inside)[0] ** 2 <= _squared_reach(inside)
-    among_kept = kept_tree.query(inside[is_near], _NEIGHBOUR)[0]
+    among_kept = np.asarray(kept_tree.query(inside[is_near], _NEIGHBOUR)[0])
     to_dropped = dropped_tree.query(inside[is_near], _NEIGHBOUR - 1)[0]
     among_all = np.sort(np.hstack([among_kept, to_dropped]))
     closeness = dimensions * np.log(among_all[:, _NEIGHBOUR - 1] / among_kept[:, -1]).sum()

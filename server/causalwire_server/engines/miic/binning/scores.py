@@ -152,7 +152,7 @@ def fit(scorer: Scorer, target: Partition, context: Partition) -> Term:
 @internal
 def pair_term(scorer: Scorer, weights: Tabulation) -> Term:
     """I(X;Y) and its symmetrised complexity k."""
-    undivided = empty_parts(np.int64(1))
+    undivided = empty_parts(int(np.int64(1)))
     for label in range(len(weights[0])):
         undivided[0] += weights[0][label]
     cost = 0.0

@@ -93,7 +93,7 @@ def _weights_below(
 ) -> Weights:
     """A flat table of the weight in the first i slices of X and the first j of Y."""
     height, width = np.int64(x_slices[-1]) + 1, np.int64(y_slices[-1]) + 1
-    below = empty_parts(height * width)
+    below = empty_parts(int(height * width))
     y_slice_of_row = np.empty(len(weights), np.uint8)
     for position in range(len(weights)):
         y_slice_of_row[y_order[position]] = y_slices[position]

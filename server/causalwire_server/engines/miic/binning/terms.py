@@ -84,7 +84,7 @@ def _work_out(
                 else:
                     new_rows[row], weights[count] = count, all_weights[row]
                     count, total = count + 1, total + all_weights[row]
-            columns = on_rows(all_columns, nodes, new_rows, count)
+            columns = on_rows(all_columns, nodes, new_rows, int(count))
             scorer = Scorer(
                 weights[:count], total / UNIT, use_mdl, entropies, context_costs, binary
             )
