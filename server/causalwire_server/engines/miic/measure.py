@@ -11,7 +11,7 @@ from causalwire_server.engines.miic import counting, memo, ranking
 from causalwire_server.engines.miic.binning import Binning
 from causalwire_server.engines.miic.partitions import columns_of
 from causalwire_server.engines.miic.ranking import COMPLEXITY, INFORMATION, NODE, PENDING, Batch
-from causalwire_server.engines.miic.table import NO_NODE, Table
+from causalwire_server.engines.miic.table import Table
 from causalwire_server.engines.miic.terms import Terms
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
@@ -67,7 +67,7 @@ class Measure:
         batch = Batch(
             np.ascontiguousarray(nodes, np.int64),
             np.zeros((len(nodes), 0), bool) if candidates is None else candidates,
-            np.full(len(nodes), NO_NODE) if middles is None else middles.astype(np.int64),
+            (nodes[:, 1] if middles is None else middles).astype(np.int64),
         )
         results = np.zeros((len(nodes), ranking.RESULT_COLUMNS))
         edges = np.arange(len(nodes))

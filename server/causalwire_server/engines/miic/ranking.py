@@ -3,7 +3,7 @@
 A candidate Z ranks by the least of what it takes from I'(X;Y|U), and of the softened lead of
 I'(X;Z|U) and I'(Y;Z|U) over that base, all on the rows that have Z. Each term lowers a bound on
 the rank, so the next term is always one of the candidate with the highest bound, and most are
-never needed.
+never needed. The winner is passed over if its holes leave a biased sample of X and Y.
 """
 
 from typing import NamedTuple
@@ -30,17 +30,20 @@ RESULT_COLUMNS = 6
 # In place of a node: the edge lacks terms, which have been requested.
 PENDING = NO_NODE - 1
 
-# What a candidate needs next.
-_WEAKER_SIDE, _STRONGER_SIDE, _LAST_TERM = range(3)
+# What a candidate needs next, in order. The last is the test of its holes.
+_BASE, _WEAKER_SIDE, _STRONGER_SIDE, _GIVEN, _FAIRNESS = range(5)
+# Above any preference: a candidate whose rank is known wins a tie with one that may only reach it.
+_RANKED = 1e15
 
 
 class Batch(NamedTuple):
-    """Some edges X-Y, each with contributors U, and with candidates, a middle node or neither.
+    """Some edges X-Y, each with contributors U, and with candidates or a middle node.
 
     Attributes:
         nodes: Shape (edges, 2 + most contributors): X, Y and U, padded with `NO_NODE`.
         candidates: Shape (edges, nodes or 0): those of which the best is wanted.
-        middles: Each edge's, or `NO_NODE`: the node whose contribution is wanted, even if negative.
+        middles: Each edge's, where there are no candidates: the node whose contribution is wanted,
+            even if it is negative. Y itself stands for none, and gives just the edge's own term.
     """
 
     nodes: Indices
@@ -52,20 +55,28 @@ class Batch(NamedTuple):
 
 
 class Contest(NamedTuple):
-    """Scratch for the candidates of an edge that are still in the running."""
+    """Scratch for the candidates of an edge that are in the running.
 
-    nodes: Indices
+    Attributes:
+        found: Shape (candidates, `RESULT_COLUMNS`): what each would give as the result.
+        bases, leads: I'(X;Y|U), and the weaker side's lead over it.
+    """
+
     needs: Indices
     winners: Indices
     bounds: Floats
     preferences: Floats
     bases: Floats
     leads: Floats
+    found: Floats
 
 
 def new_contest(size: int) -> Contest:
-    nodes, needs, winners = np.empty((3, 2 * size), np.int64)
-    return Contest(nodes, needs, winners, *np.empty((4, size)))
+    needs, winners = np.empty((2, 2 * size), np.int64)
+    bounds, preferences, bases, leads = np.zeros((4, size))
+    return Contest(
+        needs, winners, bounds, preferences, bases, leads, np.zeros((size, RESULT_COLUMNS))
+    )
 
 
 @borrowing_entry
@@ -84,33 +95,33 @@ def assess(
         pairwise: The corrected information of each pair, or `UNMEASURED`.
         patience: An edge goes on past so many unknown terms, to request likely further ones.
     """
-    present_bits, requested = terms.columns.present_bits, terms.requests.made
+    requested = terms.requests.made
     for edge in range(len(results)):
         if stop[0]:
             return
-        nodes, result, z = batch.nodes[edge], results[edge], batch.middles[edge]
-        size = 2
+        nodes, size, before = batch.nodes[edge], 2, requested[0]
         while size < len(nodes) and nodes[size] != NO_NODE:
             size += 1
-        nodes, before = nodes[:size], requested[0]
-        focus(present_bits, terms.space, nodes)
-        result[NODE] = NO_NODE
-        if z == NO_NODE and not batch.candidates.shape[1]:
-            result[INFORMATION], result[COMPLEXITY] = term(terms, nodes, int(BASE), nodes[1])
-            result[SAMPLE_COUNT] = rows_with(present_bits, terms.space.rows, nodes[1])
-            count = 0
-        elif z == NO_NODE:
-            count = _enter(terms, pairwise, nodes, batch.candidates[edge], contest)
+        nodes = nodes[:size]
+        focus(terms.columns.present_bits, terms.space, nodes)
+        if batch.candidates.shape[1]:
+            count = _enter(terms.has_holes, pairwise, nodes, batch.candidates[edge], contest)
+            least_rank = _TIE
         else:
             # A contest of one, which any contribution wins.
-            information, complexity = term(terms, nodes, int(BASE), z)
-            contest.nodes[0], contest.needs[0] = z, _LAST_TERM
-            contest.bounds[0], contest.bases[0] = np.inf, _corrected(information, complexity)
-            contest.preferences[0], result[RANK], count = 0, -np.inf, 1
-        if count and requested[0] == before:
-            _choose(terms, pairwise, nodes, contest, count, before + patience, result)
-        if requested[0] > before:
-            result[NODE] = PENDING
+            count, least_rank = 1, -np.inf
+            contest.found[0, NODE], contest.bounds[0], contest.bases[0] = (
+                batch.middles[edge],
+                np.inf,
+                0,
+            )
+            contest.needs[0] = _GIVEN if batch.middles[edge] == nodes[1] else _BASE
+        winner = _winner(terms, pairwise, nodes, contest, count, least_rank, patience, stop)
+        if requested[0] > before or winner == NO_NODE:
+            results[edge, NODE] = PENDING if requested[0] > before else NO_NODE
+        else:
+            for column in range(RESULT_COLUMNS):
+                results[edge, column] = contest.found[winner, column]
 
 
 @borrowing
@@ -130,28 +141,22 @@ def _bound(base: float, lead: float, other_lead: float) -> float:
     return softened if softened < base else base
 
 
-@inlined
+@borrowing
 def _enter(
-    terms: Terms, pairwise: Floats, nodes: Indices, candidates: Flags, contest: Contest
+    has_holes: Flags, pairwise: Floats, nodes: Indices, candidates: Flags, contest: Contest
 ) -> int:
-    """Enter the candidates whose first bound is above 0, and return their number."""
-    has_holes, x, y = terms.has_holes, nodes[0], nodes[1]
+    """Enter the candidates that the pairs' own terms do not rule out, and return their number."""
+    x, y, count = nodes[0], nodes[1], 0
+    base = pairwise[x, y]
     is_marginal = len(nodes) == 2 and not (has_holes[x] or has_holes[y])
-    shared_base = pairwise[x, y] if is_marginal else UNMEASURED
-    count = 0
     for z in range(len(candidates)):
         if not candidates[z]:
             continue
-        base = shared_base
-        if has_holes[z] or base == UNMEASURED:
-            base = _corrected(*term(terms, nodes, int(BASE), z if has_holes[z] else y))
-            shared_base = shared_base if has_holes[z] else base
-        with_x, with_y = pairwise[x, z], pairwise[y, z]
-        bound, need = base, _WEAKER_SIDE
+        with_x, with_y, bound, need = pairwise[x, z], pairwise[y, z], np.inf, _BASE
         if is_marginal and not has_holes[z] and with_x != UNMEASURED and with_y != UNMEASURED:
-            bound, need = _bound(base, with_x - base, with_y - base), _LAST_TERM
+            bound, need = _bound(base, with_x - base, with_y - base), _GIVEN
         if bound > 0:
-            contest.nodes[count], contest.needs[count] = z, need
+            contest.found[count, NODE], contest.needs[count] = z, need
             contest.bounds[count], contest.bases[count] = bound, base
             # Equal ranks go to the node that shares the most with both ends.
             contest.preferences[count] = with_x * (with_x > 0) + with_y * (with_y > 0)
@@ -160,51 +165,81 @@ def _enter(
 
 
 @inlined
-def _choose(
+def _winner(
     terms: Terms,
     pairwise: Floats,
     nodes: Indices,
     contest: Contest,
     count: int,
-    most_requests: int,
-    result: Floats,
-) -> None:
-    """Work out terms until no bound is above the best rank."""
+    least_rank: float,
+    patience: int,
+    stop: NDArray[np.uint8],
+) -> int:
+    """The entry with the highest rank above `least_rank`, or `NO_NODE`.
+
+    The first steps give each entry its base, and the later ones each take the leader one term
+    further. They share a loop, so that the code of `term` is compiled into one place.
+    """
+    x, y, present_bits, rows = nodes[0], nodes[1], terms.columns.present_bits, terms.space.rows
     tournament = Tournament(contest.winners, contest.bounds[:count], contest.preferences, _TIE)
-    play_all(tournament)
-    while terms.requests.made[0] < most_requests:
-        entry = contest.winners[1]
-        z, need = contest.nodes[entry], contest.needs[entry]
-        base, bound = contest.bases[entry], contest.bounds[entry]
-        if bound <= result[RANK] + _TIE:
-            return
-        if need == _LAST_TERM:
-            _try(terms, nodes, z, base, bound, result)
-            bound = -np.inf
-        else:
+    requested, complete_base = terms.requests.made, UNMEASURED
+    before = requested[0]
+    for step in range(count * (_FAIRNESS + 2)):
+        if step == count:
+            if requested[0] > before:
+                break
+            play_all(tournament)
+        entry = step if step < count else contest.winners[1]
+        need, base, bound = contest.needs[entry], contest.bases[entry], contest.bounds[entry]
+        found = contest.found[entry]
+        z = int(found[NODE])
+        if step < count and need != _BASE:
+            continue
+        is_over = step >= count and (bound <= least_rank or requested[0] >= before + patience)
+        if is_over or stop[0]:
+            break
+
+        kind, has_holes = GIVEN, terms.has_holes[z] and z != y
+        if need == _BASE:
+            kind, z = BASE, z if has_holes else y
+        elif need < _GIVEN:
             # The end that shares less with Z is the likelier to rule it out.
-            x_is_weaker = pairwise[nodes[0], z] <= pairwise[nodes[1], z]
-            side = X_SIDE if x_is_weaker == (need == _WEAKER_SIDE) else Y_SIDE
-            lead = _corrected(*term(terms, nodes, side, z)) - base
-            bound = _bound(base, lead, np.inf if need == _WEAKER_SIDE else contest.leads[entry])
-            contest.leads[entry], contest.needs[entry] = lead, need + 1
-        set_priority(tournament, entry, bound)
+            x_is_weaker = pairwise[x, z] <= pairwise[y, z]
+            kind = X_SIDE if x_is_weaker == (need == _WEAKER_SIDE) else Y_SIDE
+        elif need == _FAIRNESS:
+            kind, found[SAMPLE_COUNT] = DIVERGENCE, rows_with(present_bits, rows, z)
+            if not has_holes or 2 < found[SAMPLE_COUNT] == rows_with(present_bits, rows, y):
+                return entry
 
+        if need == _BASE and not has_holes and complete_base != UNMEASURED:
+            value = complete_base
+        elif need == _FAIRNESS and found[SAMPLE_COUNT] <= 2:
+            value = np.inf
+        else:
+            information, complexity = term(terms, nodes, kind, z)
+            value = information if need == _FAIRNESS else _corrected(information, complexity)
+            if need == _GIVEN:
+                found[INFORMATION], found[COMPLEXITY] = information, complexity
 
-@inlined
-def _try(terms: Terms, nodes: Indices, z: int, base: float, bound: float, result: Floats) -> None:
-    """Make Z the result if it ranks highest so far, and its holes leave X and Y unbiased."""
-    information, complexity = term(terms, nodes, int(GIVEN), z)
-    three_point = base - _corrected(information, complexity)
-    three_point *= abs(three_point) > NEGLIGIBLE
-    rank = bound if bound < three_point else three_point
-    if not rank > result[RANK] + _TIE:
-        return
-    present_bits, rows = terms.columns.present_bits, terms.space.rows
-    all_rows, count = rows_with(present_bits, rows, nodes[0]), rows_with(present_bits, rows, z)
-    if terms.has_holes[z] and count <= 2:
-        return
-    if count < all_rows and not term(terms, nodes, int(DIVERGENCE), z)[0] <= np.log(count):
-        return
-    result[INFORMATION], result[COMPLEXITY], result[SAMPLE_COUNT] = information, complexity, count
-    result[NODE], result[RANK], result[CONTRIBUTION] = z, rank, three_point
+        # An unknown term is NaN, which fails every comparison and so drops the entry.
+        contest.needs[entry] = need + 1
+        if need == _BASE:
+            contest.bases[entry], complete_base = value, complete_base if has_holes else value
+            if least_rank > 0:
+                contest.bounds[entry] = value if value > 0 else 0
+            else:
+                contest.needs[entry] = _GIVEN
+            continue
+        if need < _GIVEN:
+            other_lead = np.inf if need == _WEAKER_SIDE else contest.leads[entry]
+            bound, contest.leads[entry] = _bound(base, value - base, other_lead), value - base
+        elif need == _GIVEN:
+            found[CONTRIBUTION] = taken = (base - value) * (abs(base - value) > NEGLIGIBLE)
+            found[RANK] = bound = bound if bound < taken else taken
+            contest.preferences[entry] = _RANKED - step
+        elif value <= np.log(found[SAMPLE_COUNT]):
+            return entry
+        else:
+            bound = least_rank
+        set_priority(tournament, entry, bound if bound > least_rank else least_rank)
+    return NO_NODE

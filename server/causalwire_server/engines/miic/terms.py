@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from causalwire_server.engines.compiled import borrowing
+from causalwire_server.engines.compiled import inlined
 from causalwire_server.engines.miic import counting
 from causalwire_server.engines.miic.counting import BASE, GIVEN, X_SIDE, Y_SIDE, Scorer, Workspace
 from causalwire_server.engines.miic.memo import (
@@ -35,7 +35,7 @@ class Terms(NamedTuple):
     requests: Requests
 
 
-@borrowing
+@inlined
 def term(terms: Terms, nodes: Indices, kind: int, z: int) -> tuple[float, float]:
     """Information and complexity, or NaN if they had to be requested.
 
