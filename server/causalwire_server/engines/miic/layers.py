@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from causalwire_server.engines.lagging import Timeline
+from causalwire_server.engines.miic.table import MISSING, table_of
 from causalwire_server.engines.problem import Flags, Floats
 from causalwire_server.engines.scaling import sum_of_squares
 
@@ -35,9 +36,10 @@ def choose_window(
 def normal_scores(values: Floats) -> Floats:
     """Each column's mid-ranks as quantiles of a standard normal, so that only ranks matter."""
     scores = np.full(values.shape, np.nan)
-    for column, out in zip(values.T, scores.T, strict=True):
-        known = ~np.isnan(column)
-        _, codes, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+    table = table_of(values.T, np.ones(values.shape[1], bool), None, 1)
+    for column, out in zip(table.codes, scores.T, strict=True):
+        codes = column[known := column != MISSING]
+        counts = np.bincount(codes)
         by_code = ndtri((np.cumsum(counts) - counts / 2) / len(codes))
         out[known] = (by_code - counts @ by_code / max(len(codes), 1))[codes]
     return scores

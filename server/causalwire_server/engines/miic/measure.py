@@ -11,14 +11,15 @@ from causalwire_server.engines.miic import counting, memo, ranking
 from causalwire_server.engines.miic.binning import Binning
 from causalwire_server.engines.miic.partitions import columns_of
 from causalwire_server.engines.miic.ranking import COMPLEXITY, INFORMATION, NODE, PENDING, Batch
-from causalwire_server.engines.miic.table import Table
+from causalwire_server.engines.miic.table import NO_NODE, Table
 from causalwire_server.engines.miic.terms import Terms
 from causalwire_server.engines.problem import Flags, Floats, Indices
 
 # Rough costs, in nanoseconds, which decide only how work is cut into blocks.
-_LEAST_BLOCK_COST, _MOST_BLOCK_COST, _USUAL_BLOCK_COUNT = 7e5, 2e7, 16
+_LEAST_BLOCK_COST, _MOST_BLOCK_COST, _USUAL_BLOCK_COUNT = 1e6, 1e7, 16
 _LOOK_UP_COST, _CANDIDATE_COST = 100, 10
-_BINNING_COST, _COST_PER_BINNED_ROW = 100_000, 100
+_BINNING_COST, _COST_PER_BINNED_ROW = 30_000, 30
+_CONDITIONING_FACTOR = 5
 
 # Beyond this many, known terms are forgotten between batches: with holes they are countless.
 _MOST_REMEMBERED = 2**20
@@ -130,6 +131,8 @@ class Measure:
         keys, firsts = np.unique(keys, return_index=True)
         requests = requests[firsts]
         cost = _BINNING_COST + _COST_PER_BINNED_ROW * self.table.codes.shape[1]
+        if (requests[:, memo.FIRST_GIVEN :] != NO_NODE).any():
+            cost *= _CONDITIONING_FACTOR
         parts = [requests[part] for part in _blocks(len(keys), cost)]
         values = np.concatenate(self.context.map(stage, self._binning.answer, parts))
         self._remembered += len(keys)

@@ -74,10 +74,14 @@ def _encode(column: Floats, codes: NDArray[np.int32]) -> int:
     """Fill in the codes, and return the number of distinct values."""
     if (count := _encode_small_whole_numbers(column, codes)) >= 0:
         return count
-    distinct, codes[:] = np.unique(column, return_inverse=True)
-    if np.isnan(distinct[-1]):
-        codes[codes == len(distinct) - 1] = MISSING
-    return int(np.count_nonzero(~np.isnan(distinct)))
+    order = column.argsort()
+    ordered = column[order]
+    present = ordered.searchsorted(np.nan)
+    ranks = np.full(len(column), MISSING, np.int32)
+    ranks[0] = 0
+    (ordered[1:present] != ordered[: present - 1]).cumsum(out=ranks[1:present])
+    codes[order] = ranks
+    return int(ranks[present - 1]) + 1
 
 
 @compiled

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from causalwire_server.engines.compiled import borrowing, compiled
 from causalwire_server.engines.miic.binning.partitions import Partition
 from causalwire_server.engines.miic.compiling import internal
+from causalwire_server.engines.miic.table import node_blocks
 from causalwire_server.engines.problem import Flags
 
 # Cuts are sought only between the cells of a grid, which has at most this many.
 MAX_CELLS = 50
 _MIN_CONTINUOUS_VALUES = 3
 # numpy sorts 16-bit numbers in linear time.
-_RADIX_SORTED = 2**16 - 1
+_MOST_RADIX_SORTED = 2**15 - 1
 
 Nodes = NDArray[np.int64]
 Positions = NDArray[np.uint32]
@@ -41,13 +42,14 @@ class Columns(NamedTuple):
 def sorted_columns(codes: NDArray[np.int32], is_continuous: Flags) -> Columns:
     """Sort and grid codes of shape (nodes, rows), which need not be consecutive."""
     orders, is_tied = np.empty(codes.shape, np.uint32), np.zeros(codes.shape, bool)
-    for column, order, ties in zip(codes, orders, is_tied, strict=True):
-        if column.max(initial=0) < _RADIX_SORTED:
-            by_value = np.argsort((column + 1).astype(np.uint16), kind="stable")
+    for nodes in node_blocks(codes):
+        own = codes[nodes]
+        if own.max(initial=0) <= _MOST_RADIX_SORTED:
+            orders[nodes] = np.argsort(own.astype(np.int16), kind="stable")
         else:
-            by_value = np.argsort(column)
-        order[:] = by_value
-        ties[1:] = np.diff(column[by_value]) == 0
+            orders[nodes] = np.argsort(own)
+        own = np.sort(own)
+        is_tied[nodes, 1:] = own[:, 1:] == own[:, :-1]
     node_count, row_count = codes.shape
     counts = is_continuous.astype(np.int64)
     ungridded = Columns(orders, is_tied, np.zeros((0, 0), np.uint32), counts, counts)
