@@ -27,6 +27,7 @@ from causalwire_server.engines.problem import Floats
 
 _MIN_GAIN = 1e-5
 _NO_CELL = MAX_CELLS
+_STRIDE = MAX_CELLS + 1
 # A plain 1 would make an unsigned sum signed.
 _ONE = np.uint64(1)
 
@@ -68,48 +69,65 @@ def recut(
     for first in range(MAX_CELLS):
         for last in range(MAX_CELLS):
             differences[first, last] = 0.0
-    joint = _profiles(order, edges, scorer.weights, joined(context, target))
+    groups = joined(context, target)
+    if context[1] * target[1] * MAX_CELLS <= len(order):
+        histogram = _histogram(order, edges, scorer.weights, groups)
+        contexts = _without_gaps(_summed(histogram, target[1]), cell_count)
+        joint = _without_gaps(histogram, cell_count)
+    else:
+        joint = _profiles_by_appending(order, edges, scorer.weights, groups)
+        if context[1] * MAX_CELLS <= len(order):
+            contexts = _without_gaps(_histogram(order, edges, scorer.weights, context), cell_count)
+        else:
+            contexts = _profiles_by_appending(order, edges, scorer.weights, context)
     _add_runs(joint, scorer.entropies, 1.0, differences)
-    contexts = _profiles(order, edges, scorer.weights, context)
     _add_runs(contexts, _context_costs(scorer, contexts, target[1]), -1.0, differences)
     cut_cost = 0.0 if scorer.use_mdl else log_binomial(cell_count - 1, old_cuts) / old_cuts
     return binned(order, _best_edges(differences, edges, cut_cost))
 
 
 @internal
-def _profiles(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> _Profiles:
-    if groups[1] * MAX_CELLS <= len(order):
-        return _profiles_by_histogram(order, edges, weights, groups)
-    return _profiles_by_appending(order, edges, weights, groups)
-
-
-@inlined
-def _profiles_by_histogram(
-    order: Positions, edges: Positions, weights: Weights, groups: Partition
-) -> _Profiles:
-    """For few groups: count in every cell, then close the gaps."""
+def _histogram(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> Weights:
+    """For few groups: each one's blank head, and then its weight in every cell."""
     labels, group_count = groups
-    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
-    stride = np.uint64(MAX_CELLS + 1)
-    cumulative = empty_parts(group_count * (MAX_CELLS + 1))
-    cells = np.empty(len(cumulative), np.uint8)
+    histogram = empty_parts(group_count * _STRIDE)
     for cell in range(len(edges) - 1):
         for position in range(edges[cell], edges[cell + 1]):
             row = order[position]
-            cumulative[labels[row] * stride + np.uint64(cell + 1)] += weights[row]
-    for group in range(group_count):
-        head = tail = np.uint64(group) * stride
-        total = 0
-        for cell in range(len(edges) - 1):
-            weight = cumulative[head + np.uint64(cell + 1)]
-            total += weight
-            cells[tail + _ONE], cumulative[tail + _ONE] = cell, total
-            tail += np.uint64(weight > 0)
-        heads[group], tails[group] = head, tail
-    return _Profiles(heads, tails, cells, cumulative)
+            histogram[labels[row] * np.uint64(_STRIDE) + np.uint64(cell + 1)] += weights[row]
+    return histogram
 
 
 @inlined
+def _summed(histogram: Weights, target_levels: int) -> Weights:
+    """That of the contexts, from that of their joint groups with the target."""
+    sums = empty_parts(len(histogram) // target_levels)
+    for group in range(len(histogram) // _STRIDE):
+        start = group // target_levels * _STRIDE
+        for entry in range(_STRIDE):
+            sums[np.uint64(start + entry)] += histogram[np.uint64(group * _STRIDE + entry)]
+    return sums
+
+
+@internal
+def _without_gaps(histogram: Weights, cell_count: int) -> _Profiles:
+    """The profiles, which use up the histogram."""
+    group_count = len(histogram) // _STRIDE
+    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
+    cells = np.empty(len(histogram), np.uint8)
+    for group in range(group_count):
+        head = tail = np.uint64(group * _STRIDE)
+        total = 0
+        for cell in range(cell_count):
+            weight = histogram[head + np.uint64(cell + 1)]
+            total += weight
+            cells[tail + _ONE], histogram[tail + _ONE] = cell, total
+            tail += np.uint64(weight > 0)
+        heads[group], tails[group] = head, tail
+    return _Profiles(heads, tails, cells, histogram)
+
+
+@internal
 def _profiles_by_appending(
     order: Positions, edges: Positions, weights: Weights, groups: Partition
 ) -> _Profiles:

@@ -11,7 +11,7 @@ from causalwire_server.engines.miic.binning.columns import (
     even_edges,
     evenly_binned,
 )
-from causalwire_server.engines.miic.binning.partitions import joined
+from causalwire_server.engines.miic.binning.partitions import Partition, joined
 from causalwire_server.engines.miic.binning.scores import (
     Scorer,
     Tabulation,
@@ -25,8 +25,8 @@ from causalwire_server.engines.miic.compiling import internal
 from causalwire_server.engines.problem import Flags
 
 _FEWEST = 2
-# Even this many leave under 256 distinct edges, so that a slice's number fits in a byte.
-_MOST = 19
+# Even this many leave so few distinct edges that a slice's number fits in a byte.
+_MOST, _MOST_SLICES = 19, 256
 
 _Slices = NDArray[np.uint8]
 
@@ -131,16 +131,41 @@ def _bin_weights(
     return in_x, in_y, in_joint
 
 
+@internal
+def _binned_by_slice(columns: Columns, node: int, slice_of_row: _Slices, count: int) -> Partition:
+    """As `evenly_binned`."""
+    if not columns.cell_counts[node]:
+        return evenly_binned(columns, node, count)
+    order, edges = columns.orders[node], even_edges(columns.is_tied[node], count)
+    bin_of_slice, labels = np.empty(_MOST_SLICES, np.uint32), np.empty(len(order), np.uint32)
+    for label in range(len(edges) - 1):
+        first, last = slice_of_row[order[edges[label]]], slice_of_row[order[edges[label + 1] - 1]]
+        for index in range(first, last + 1):
+            bin_of_slice[index] = label
+    for row in range(len(labels)):
+        labels[row] = bin_of_slice[slice_of_row[row]]
+    return labels, len(edges) - 1
+
+
 @inlined
 def conditional_start(columns: Columns, scorer: Scorer, nodes: Nodes) -> int:
     """The number that maximises F(X;Y,U) + F(Y;X,U)."""
+    most, row_count = _most_bins(columns, nodes, scorer.size), len(scorer.weights)
+    # Bins are quicker to look up by slice than to scatter over the rows again for each number.
+    slice_of_row = np.empty((len(nodes), row_count), np.uint8)
+    for index in range(len(nodes)):
+        order, slices = columns.orders[nodes[index]], _slices(columns.is_tied[nodes[index]], most)
+        for position in range(row_count):
+            slice_of_row[index, order[position]] = slices[position]
     best, best_value = int(_FEWEST), -np.inf
-    for count in range(_FEWEST, _most_bins(columns, nodes, scorer.size) + 1):
-        x_bins = evenly_binned(columns, nodes[0], count)
-        y_bins = evenly_binned(columns, nodes[1], count)
-        u_bins = evenly_binned(columns, nodes[2], count)
-        for node in nodes[3:]:
-            u_bins = joined(u_bins, evenly_binned(columns, node, count))
+    for count in range(_FEWEST, most + 1):
+        x_bins = _binned_by_slice(columns, nodes[0], slice_of_row[0], count)
+        y_bins = _binned_by_slice(columns, nodes[1], slice_of_row[1], count)
+        u_bins = _binned_by_slice(columns, nodes[2], slice_of_row[2], count)
+        for index in range(3, len(nodes)):
+            u_bins = joined(
+                u_bins, _binned_by_slice(columns, nodes[index], slice_of_row[index], count)
+            )
         value = 0.0
         for target, other in ((x_bins, y_bins), (y_bins, x_bins)):
             shared, cost = fit(scorer, target, joined(u_bins, other))
