@@ -9,7 +9,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from causalwire_server.engines.compiled import borrowing, inlined
 from causalwire_server.engines.miic import nml
@@ -61,8 +60,7 @@ def scorer_of(table: Table, use_mdl: bool) -> Scorer:
 
 @cache
 def _lookup_tables() -> tuple[Floats, Floats]:
-    counts = np.arange(_TABULATED_COUNTS, dtype=float)
-    return np.asarray(xlogy(counts, counts)), nml.regrets(MOST_BITSET_LEVELS, len(counts))
+    return nml.entropies(_TABULATED_COUNTS), nml.regrets(MOST_BITSET_LEVELS, _TABULATED_COUNTS)
 
 
 class Workspace(NamedTuple):

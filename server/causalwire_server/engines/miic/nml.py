@@ -42,6 +42,12 @@ def log_regret(count: int, levels: int, binary: Floats) -> float:
     return total + np.log(product)  # type: ignore[no-any-return]
 
 
+def entropies(length: int) -> Floats:
+    """h(n) = n ln n, for n below `length`."""
+    counts = np.arange(length, dtype=np.float64)
+    return np.asarray(xlogy(counts, counts))
+
+
 def regrets(most_levels: int, length: int) -> Floats:
     """L(n, r) at [r, n], for n below `length`."""
     table = np.empty((most_levels + 1, length))

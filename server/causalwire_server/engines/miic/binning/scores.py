@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from causalwire_server.engines.compiled import borrowing
+from causalwire_server.engines.miic import nml
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
 from causalwire_server.engines.miic.compiling import internal
-from causalwire_server.engines.miic.nml import binary_regrets, log_regret, regrets
 from causalwire_server.engines.miic.table import Table
 from causalwire_server.engines.problem import Floats
 
@@ -55,17 +54,12 @@ def scorer_of(table: Table, use_mdl: bool) -> Scorer:
     size = int(weights.sum()) / UNIT
     length = int(size) + 2
     costs = _context_costs(1 << min(length.bit_length(), _MAX_TABULATED_BITS))
-    return Scorer(weights, size, bool(use_mdl), _entropies(length), costs, binary_regrets())
-
-
-def _entropies(length: int) -> Floats:
-    counts = np.arange(length, dtype=np.float64)
-    return np.asarray(xlogy(counts, counts))
+    return Scorer(weights, size, bool(use_mdl), nml.entropies(length), costs, nml.binary_regrets())
 
 
 @cache
 def _context_costs(length: int) -> Floats:
-    return regrets(MAX_CELLS, length) + _entropies(length)
+    return nml.regrets(MAX_CELLS, length) + nml.entropies(length)
 
 
 @internal
@@ -102,7 +96,7 @@ def complexity(scorer: Scorer, context: Weights, target_levels: int) -> float:
         if target_levels < costs.shape[0] and count < costs.shape[1]:
             result += costs[target_levels, count] - entropies[count]
         else:
-            result += log_regret(count, target_levels, binary)
+            result += nml.log_regret(count, target_levels, binary)
     return result
 
 
