@@ -1,6 +1,7 @@
 """The MIIC engine, from samples to scored pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,15 +15,24 @@ from causalwire_server.engines.miic.learning import MOST_ROUNDS, Learner, Learnt
 from causalwire_server.engines.miic.measure import Measure
 from causalwire_server.engines.miic.news import News
 from causalwire_server.engines.miic.nodes import Nodes
-from causalwire_server.engines.miic.table import MISSING, Table, table_of
-from causalwire_server.engines.problem import Flags, Problem, Scores
+from causalwire_server.engines.miic.table import Table, table_of
+from causalwire_server.engines.problem import Flags, Indices, Problem, Scores
 
 # However strong its information, a link may only have escaped the greedy search for contributors.
 _MOST_CONFIDENCE = 0.96
 
 
 def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
-    problem, settings = preparation.settle(problem, settings)
+    # In two steps, so that the matrices of the search are gone before those of the result exist.
+    found, sources, targets = _find_links(*preparation.settle(problem, settings), context)
+    problem, columns = links.by_variables(found.problem, sources, targets, found.columns, context)
+    return replace(found, problem=problem, columns=columns)
+
+
+def _find_links(
+    problem: Problem, settings: MIIC, context: Context
+) -> tuple[Scores, Indices, Indices]:
+    """Scores whose columns have one row for each pair of nodes, and each row's two variables."""
     is_numeric = ~problem.among(problem.categories) & ~problem.among(settings.discrete)
 
     window, weights = None, problem.weights
@@ -33,9 +43,9 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         weights = None if problem.weights is None else problem.weights[window.rows]
     else:
         nodes = Nodes.of(problem, settings, np.zeros(0, int))
-        columns = np.ascontiguousarray(problem.values.T)
+        columns = problem.values.T
     preparation.require_pairs(bool(nodes.testable[nodes.variable[:, None] != nodes.variable].any()))
-    table = table_of(columns, is_numeric[nodes.variable], weights, 1.0)
+    table = table_of(columns, is_numeric[nodes.variable], weights, 1.0, context)
     del columns
 
     decay = autocorrelation.decay(table)
@@ -48,9 +58,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
     is_ordered = ~problem.among(
         [n for n, levels in problem.categories.items() if not levels.ordered]
     )
-    found = links.describe(
-        ends, nodes, names, table, is_ordered[nodes.variable], learner.marginal, learnt, settings
-    )
+    found = links.describe(ends, nodes, names, table, is_ordered[nodes.variable], learnt, settings)
     sources, targets, kept = nodes.variable[ends[0]], nodes.variable[ends[1]], found["selected"]
     between = sources != targets
     tables: dict[str, Columns] = {
@@ -84,8 +92,7 @@ def run(problem: Problem, settings: MIIC, context: Context) -> Scores:
         )
         problem = problem.noting(Note("SPARSE_TABLES", text))
     problem = problem.noting(*_notes(problem, table, learnt, kept, found["selected"]))
-    problem, by_variables = links.by_variables(problem, sources, targets, found)
-    return Scores(problem, settings, by_variables, tables)
+    return Scores(problem, settings, found, tables), sources, targets
 
 
 def _notes(
@@ -94,7 +101,7 @@ def _notes(
     continuous = int(table.is_continuous[: len(problem.names)].sum())
     discrete = counted(len(problem.names) - continuous, "variable")
     yield Note("VARIABLE_TYPES", f"Took {discrete} as discrete and {continuous:,} as continuous.")
-    if table.codes.min() == MISSING:
+    if table.has_holes().any():
         text = (
             "Values are missing, so each information term uses the rows that are complete for it."
         )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalwire_server.engines.compiled import compiled, inlined
+from causalwire_server.engines.compiled import borrowing, inlined
 from causalwire_server.engines.miic.binning.columns import MAX_CELLS, Columns, Positions, binned
 from causalwire_server.engines.miic.binning.partitions import Partition, joined
 from causalwire_server.engines.miic.binning.scores import (
@@ -21,11 +21,13 @@ from causalwire_server.engines.miic.binning.scores import (
     Weights,
     empty_parts,
 )
+from causalwire_server.engines.miic.compiling import internal
 from causalwire_server.engines.miic.nml import log_regret
 from causalwire_server.engines.problem import Floats
 
 _MIN_GAIN = 1e-5
 _NO_CELL = MAX_CELLS
+_STRIDE = MAX_CELLS + 1
 # A plain 1 would make an unsigned sum signed.
 _ONE = np.uint64(1)
 
@@ -43,12 +45,12 @@ class _Profiles(NamedTuple):
     cumulative: Weights
 
 
-@compiled
+@borrowing
 def log_binomial(n: int, k: int) -> float:
     return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
 
 
-@compiled
+@internal
 def recut(
     columns: Columns,
     scorer: Scorer,
@@ -67,48 +69,65 @@ def recut(
     for first in range(MAX_CELLS):
         for last in range(MAX_CELLS):
             differences[first, last] = 0.0
-    joint = _profiles(order, edges, scorer.weights, joined(context, target))
+    groups = joined(context, target)
+    if context[1] * target[1] * MAX_CELLS <= len(order):
+        histogram = _histogram(order, edges, scorer.weights, groups)
+        contexts = _without_gaps(_summed(histogram, target[1]), cell_count)
+        joint = _without_gaps(histogram, cell_count)
+    else:
+        joint = _profiles_by_appending(order, edges, scorer.weights, groups)
+        if context[1] * MAX_CELLS <= len(order):
+            contexts = _without_gaps(_histogram(order, edges, scorer.weights, context), cell_count)
+        else:
+            contexts = _profiles_by_appending(order, edges, scorer.weights, context)
     _add_runs(joint, scorer.entropies, 1.0, differences)
-    contexts = _profiles(order, edges, scorer.weights, context)
     _add_runs(contexts, _context_costs(scorer, contexts, target[1]), -1.0, differences)
     cut_cost = 0.0 if scorer.use_mdl else log_binomial(cell_count - 1, old_cuts) / old_cuts
     return binned(order, _best_edges(differences, edges, cut_cost))
 
 
-@compiled
-def _profiles(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> _Profiles:
-    if groups[1] * MAX_CELLS <= len(order):
-        return _profiles_by_histogram(order, edges, weights, groups)
-    return _profiles_by_appending(order, edges, weights, groups)
-
-
-@inlined
-def _profiles_by_histogram(
-    order: Positions, edges: Positions, weights: Weights, groups: Partition
-) -> _Profiles:
-    """For few groups: count in every cell, then close the gaps."""
+@internal
+def _histogram(order: Positions, edges: Positions, weights: Weights, groups: Partition) -> Weights:
+    """For few groups: each one's blank head, and then its weight in every cell."""
     labels, group_count = groups
-    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
-    stride = np.uint64(MAX_CELLS + 1)
-    cumulative = empty_parts(group_count * (MAX_CELLS + 1))
-    cells = np.empty(len(cumulative), np.uint8)
+    histogram = empty_parts(group_count * _STRIDE)
     for cell in range(len(edges) - 1):
         for position in range(edges[cell], edges[cell + 1]):
             row = order[position]
-            cumulative[labels[row] * stride + np.uint64(cell + 1)] += weights[row]
-    for group in range(group_count):
-        head = tail = np.uint64(group) * stride
-        total = 0
-        for cell in range(len(edges) - 1):
-            weight = cumulative[head + np.uint64(cell + 1)]
-            total += weight
-            cells[tail + _ONE], cumulative[tail + _ONE] = cell, total
-            tail += np.uint64(weight > 0)
-        heads[group], tails[group] = head, tail
-    return _Profiles(heads, tails, cells, cumulative)
+            histogram[labels[row] * np.uint64(_STRIDE) + np.uint64(cell + 1)] += weights[row]
+    return histogram
 
 
 @inlined
+def _summed(histogram: Weights, target_levels: int) -> Weights:
+    """That of the contexts, from that of their joint groups with the target."""
+    sums = empty_parts(len(histogram) // target_levels)
+    for group in range(len(histogram) // _STRIDE):
+        start = group // target_levels * _STRIDE
+        for entry in range(_STRIDE):
+            sums[np.uint64(start + entry)] += histogram[np.uint64(group * _STRIDE + entry)]
+    return sums
+
+
+@internal
+def _without_gaps(histogram: Weights, cell_count: int) -> _Profiles:
+    """The profiles, which use up the histogram."""
+    group_count = len(histogram) // _STRIDE
+    heads, tails = np.empty(group_count, np.uint32), np.empty(group_count, np.uint32)
+    cells = np.empty(len(histogram), np.uint8)
+    for group in range(group_count):
+        head = tail = np.uint64(group * _STRIDE)
+        total = 0
+        for cell in range(cell_count):
+            weight = histogram[head + np.uint64(cell + 1)]
+            total += weight
+            cells[tail + _ONE], histogram[tail + _ONE] = cell, total
+            tail += np.uint64(weight > 0)
+        heads[group], tails[group] = head, tail
+    return _Profiles(heads, tails, cells, histogram)
+
+
+@internal
 def _profiles_by_appending(
     order: Positions, edges: Positions, weights: Weights, groups: Partition
 ) -> _Profiles:
@@ -138,7 +157,7 @@ def _profiles_by_appending(
     return _Profiles(heads, tails, cells, cumulative)
 
 
-@compiled
+@inlined
 def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> Floats:
     """h(n) plus the complexity of one context, at least for the counts that occur in a run."""
     heads, tails, _, cumulative = contexts
@@ -168,9 +187,9 @@ def _context_costs(scorer: Scorer, contexts: _Profiles, target_levels: int) -> F
     return costs
 
 
-@compiled
+@borrowing
 def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Floats) -> None:
-    """Add, at [last cell, first cell], the second differences of each group's `values[count]`."""
+    """Add, at [first cell, last cell], the second differences of each group's `values[count]`."""
     heads, tails, cells, cumulative = profiles
     for group in range(len(heads)):
         head, tail = np.uint64(heads[group]), np.uint64(tails[group])
@@ -185,29 +204,28 @@ def _add_runs(profiles: _Profiles, values: Floats, sign: float, differences: Flo
                     values[np.uint64((with_last - cumulative[before]) >> FRACTION_BITS)]
                     - values[np.uint64((without_last - cumulative[before]) >> FRACTION_BITS)]
                 )
-                differences[last_cell, cells[before + _ONE]] += sign * (step - shorter_step)
+                differences[cells[before + _ONE], last_cell] += sign * (step - shorter_step)
                 shorter_step = step
 
 
-@compiled
+@inlined
 def _best_edges(differences: Floats, cell_edges: Positions, cut_cost: float) -> Positions:
     """Dynamic programming over the first cell of the last bin."""
     cell_count = len(cell_edges) - 1
+    for first in range(cell_count - 1, 0, -1):
+        for last in range(np.uint64(first), np.uint64(cell_count)):
+            differences[np.uint64(first - 1), last] += differences[np.uint64(first), last]
     # The best total of the cells up to the present one, if their last bin begins at a given cell.
     totals = np.empty(cell_count)
     best_firsts = np.empty(cell_count, np.int64)
     best = 0.0
     for last in range(cell_count):
         totals[last] = best - cut_cost if last else 0.0
-        step = 0.0
-        for length in range(last + 1):
-            first = np.uint64(last - length)
-            step += differences[last, first]
-            totals[first] += step
-        best, best_first = totals[0], 0
-        for candidate in range(1, last + 1):
-            if totals[candidate] > best + _MIN_GAIN:
-                best, best_first = totals[candidate], candidate
+        bar, best_first = -np.inf, 0
+        for first in range(last + 1):
+            totals[first] = total = totals[first] + differences[first, last]
+            if total > bar:
+                best, bar, best_first = total, total + _MIN_GAIN, first
         best_firsts[last] = best_first
     edges = np.empty(cell_count + 1, np.uint32)
     index = cell = cell_count
