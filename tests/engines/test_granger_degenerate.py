@@ -93,3 +93,37 @@ def test_a_variable_without_noise_is_set_aside(x, exact, holes):
 
 def test_a_treatment_that_is_switched_on_once_is_kept(x):
     assert "x3" in set(infer(np.c_[x, STEPS > 150], all_pairs=True).edges.source)
+
+
+def scores_in_two_units(values, settings):
+    return [
+        cw.infer(values * units, settings, all_pairs=True)
+        .edges.sort_values(["source", "target"])
+        .score.to_numpy()
+        for units in (1, 7.0 ** np.arange(values.shape[-1]))
+    ]
+
+
+@pytest.mark.parametrize("method", ["conditional", "kernel", "lasso"])
+def test_twins_stay_twins_where_many_holes_are_filled(method):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(3, 80, 6)) + 3 * rng.normal(size=(3, 1, 6))
+        values[..., 5] = -2 * values[..., 0]
+        values[rng.random(values.shape) < 0.4] = np.nan
+        first, second = scores_in_two_units(values, cw.Granger(2, method, textbook=True))
+        assert first == pytest.approx(second, abs=1e-5)
+
+
+@pytest.mark.parametrize("complete_rows", [4, 5, 6, 7])
+def test_a_perfect_fit_to_a_few_complete_rows_is_no_trend(complete_rows):
+    values = np.random.default_rng(1).normal(size=(120, 3))
+    # Runs of two values, and a few of three, which are all that an autoregression can use.
+    holes = np.arange(2, 120, 3)
+    values[holes, 2] = np.nan
+    starts = holes[:: 36 // complete_rows][:complete_rows]
+    values[starts, 2], values[starts + 1, 2] = np.cos(starts), np.nan
+    graph = cw.infer(values, cw.Granger(lags=1))
+    assert "TREND" not in {each.code for each in graph.notes}
+    first, second = scores_in_two_units(values, cw.Granger(lags=1))
+    assert first == pytest.approx(second, abs=1e-5)

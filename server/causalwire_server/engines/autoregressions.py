@@ -11,9 +11,17 @@ from causalwire_server.engines.lagging import Timeline, rows_of, starts_of
 from causalwire_server.engines.problem import Flags, Floats
 from causalwire_server.engines.trends import Trends
 
+# What the ridge and rounding may leave of a standardised variable that is fitted exactly.
+_LEFT_BY_RIDGE = 1e-6
+
 
 class Fits(NamedTuple):
-    """One autoregression per variable. `total` and `left` are sums of squares, net of trends."""
+    """One autoregression per variable.
+
+    Attributes:
+        total, left: Sums of squares, net of trends.
+        saturated: Where the fit is perfect for want of complete rows, and so says nothing.
+    """
 
     trends: Trends
     coefficients: Floats
@@ -21,6 +29,7 @@ class Fits(NamedTuple):
     total: Floats
     left: Floats
     degrees_of_freedom: Floats
+    saturated: Flags
 
 
 class Autoregressions:
@@ -88,8 +97,11 @@ class Autoregressions:
         coefficients = np.einsum("nvab,nvb->nva", precision, cross)
         left = total - np.einsum("nva,nva->nv", coefficients, cross)
         ranks = np.array(counts)[:, None] + (ladder[-1].rank - counts[-1])
-        freedom = np.maximum(self.counts - self._order - ranks, 1.0)
-        return list(map(Fits, ladder, coefficients, precision, total, left, freedom))
+        spare = self.counts - self._order - ranks
+        if (saturated := (spare < 1) & (left < _LEFT_BY_RIDGE)).any():
+            coefficients[saturated], left[saturated] = 0, 0
+        freedom = np.maximum(spare, 1.0)
+        return list(map(Fits, ladder, coefficients, precision, total, left, freedom, saturated))
 
     def has_spare_rows(self, fits: Fits) -> Flags:
         """Where there are enough rows for a perfect fit to mean something."""
@@ -114,6 +126,7 @@ class Autoregressions:
             for weight, values in zip(weights, self._lags, strict=True):
                 known[part] += weight * values[part]
         fits.trends.on(self._complete).remove(known)
+        known[:, fits.saturated] = 0
         if known.base is not residuals:
             residuals[self.rows] = known
         return residuals

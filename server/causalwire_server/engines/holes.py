@@ -27,21 +27,25 @@ def carried_forward(values: Floats, timeline: Timeline) -> Floats:
     return np.take_along_axis(filled, latest, axis=0)
 
 
-def calibrated(design: Floats, holes: Flags, trends: Trends, context: Context) -> Regression:
-    """The regression on `design`, where each hole becomes its fit on its row's other predictors.
+def calibrate(design: Floats, holes: Flags, trends: Trends, context: Context) -> None:
+    """Replace each hole in `design` by its fit on its row's other predictors.
 
     What the stand-in misses is then uncorrelated with every predictor, so the coefficients stay
     consistent. A cruder fill lets other variables proxy for the hole, which makes false edges.
-    The trends must already have been removed from `design`, which is changed in place.
+    The trends must already have been removed from `design`.
     """
-    regression = Regression(design, trends, context)
     for _ in range(_CALIBRATION_ROUNDS if holes.any() else 0):
-        _calibrate(design, holes, regression.precision, context)
-        regression = Regression(trends.remove(design), trends, context)
-    return regression
+        regression = Regression(design, trends, context)
+        precision, null_space = regression.precision, regression.null_space
+        if null_space.size:
+            # There is next to no precision along exact dependences, such as that between twins.
+            # Steps there would magnify rounding in each round, until the dependence is lost.
+            precision = precision + precision.diagonal().mean() * (null_space @ null_space.T)
+        _move_holes(design, holes, precision, context)
+        trends.remove(design)
 
 
-def _calibrate(design: Floats, holes: Flags, precision: Floats, context: Context) -> None:
+def _move_holes(design: Floats, holes: Flags, precision: Floats, context: Context) -> None:
     def calibrate_rows(rows: Indices) -> None:
         gradient = design[rows] @ precision
         hole_counts = holes[rows].sum(axis=1)

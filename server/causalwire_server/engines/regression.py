@@ -64,14 +64,16 @@ class Regression:
     The trends must already have been removed from `design`, shape (rows, predictors).
 
     Attributes:
+        null_space: Shape (predictors, dependences): the directions in which `design` is zero.
         dependent: Which predictors take part in an exact linear dependence.
     """
 
     def __init__(self, design: Floats, trends: Trends, context: Context) -> None:
         self.design, self.trends = design, trends
-        self.whitener, null_space = factorise(gram_matrix(design, context), context)
-        self.dependent: Flags = sum_of_squares(null_space.T) > 1e-6
-        self.degrees_of_freedom = len(design) - design.shape[1] + null_space.shape[1] - trends.rank
+        self.whitener, self.null_space = factorise(gram_matrix(design, context), context)
+        self.dependent: Flags = sum_of_squares(self.null_space.T) > 1e-6
+        rank = design.shape[1] - self.null_space.shape[1]
+        self.degrees_of_freedom = len(design) - rank - trends.rank
 
     @cached_property
     def precision(self) -> Floats:

@@ -105,13 +105,14 @@ def _findings(
     )
     reversion = chosen.coefficients.sum(axis=1) - 1
     momentum = (-chosen.coefficients[:, 1:].sum(axis=1)).clip(0, 0.999) * (reversion > -0.2)
+    bar = _DICKEY_FULLER[int(trending.any())] * standard_error
     return Screening(
         own_degree,
         shared_degree,
         trending,
         memory=chosen.total / noise - 1,
         memory_of_changes=momentum**2 / (1 - momentum**2),
-        unit_root=reversion > _DICKEY_FULLER[int(trending.any())] * standard_error,
+        unit_root=(reversion > bar) | chosen.saturated,
         heavy_tailed=_is_heavy_tailed(innovations, models.counts),
         deterministic=(chosen.left <= EXACT * len(models.rows)) & models.has_spare_rows(chosen),
         innovations=innovations,
@@ -123,13 +124,14 @@ def _degree_called_for(fits_by_degree: list[Fits]) -> tuple[int, Flags]:
     ranks = np.array([[fits.trends.rank] for fits in fits_by_degree])
     left = np.array([fits.left for fits in fits_by_degree])
     freedom = np.array([fits.degrees_of_freedom for fits in fits_by_degree])
+    telling = ~np.array([fits.saturated for fits in fits_by_degree])
     levels = np.where(np.arange(len(ranks)) == 1, _LINE_LEVEL, _CURVE_LEVEL)[:, None]
     degree, trending = 0, np.zeros(left.shape[1], bool)
     while True:
         added = np.maximum(ranks - ranks[degree], 1)
         statistic = np.maximum(left[degree] - left, 0) / added * freedom / np.maximum(left, EXACT)
         significant = fdtrc(added, freedom, statistic) < levels / len(trending)
-        significant &= ranks > ranks[degree]
+        significant &= telling & (ranks > ranks[degree])
         if not significant.any():
             return degree, trending
         degree = int(significant.any(axis=1).argmax())

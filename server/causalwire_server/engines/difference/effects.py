@@ -10,7 +10,7 @@ from causalwire_server.engines.difference.background import memory_beside
 from causalwire_server.engines.difference.levelling import Levelled
 from causalwire_server.engines.factoring import EXACT
 from causalwire_server.engines.granger import tails
-from causalwire_server.engines.holes import calibrated
+from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.regression import AdjustedRegression, Regression
@@ -122,7 +122,9 @@ class Condition:
 
     def _regress_on_sources(self, holes: Flags, context: Context) -> Regression:
         columns = self._columns(self.sources)
-        return calibrated(self._past[:, columns], holes[:, columns], self._trends, context)
+        design = self._past[:, columns]
+        calibrate(design, holes[:, columns], self._trends, context)
+        return Regression(design, self._trends, context)
 
     def _model(
         self, target: int, parents: Indices

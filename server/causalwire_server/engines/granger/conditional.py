@@ -19,7 +19,7 @@ from causalwire_server.engines.granger import tails
 from causalwire_server.engines.granger.columns import PairTests
 from causalwire_server.engines.granger.drift import drift_inflation
 from causalwire_server.engines.granger.plan import Plan
-from causalwire_server.engines.holes import calibrated
+from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged, rows_of
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
 from causalwire_server.engines.regression import AdjustedRegression, Fit, Regression
@@ -88,9 +88,7 @@ class ConditionalTests:
         design = plan.trends.lagged(self._filled, plan.rows, by_lag, self._context)
         if not self._observed.all():
             holes = lagged(~self._observed, plan.rows, by_lag)
-            shared = calibrated(design, holes, plan.trends, self._context)
-            if plan.shapes == 1:
-                return shared
+            calibrate(design, holes, plan.trends, self._context)
         if plan.shapes > 1:
             lines, padding = np.hsplit(design, [plan.lags * len(sources)])
             bends = (bends_of(each, self._context) for each in (lines, padding))

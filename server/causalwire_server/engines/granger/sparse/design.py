@@ -10,7 +10,7 @@ from causalwire_server.engines.factoring import EXACT, gram_matrix
 from causalwire_server.engines.granger.levelling import Samples
 from causalwire_server.engines.granger.plan import Plan
 from causalwire_server.engines.granger.sparse.products import Products
-from causalwire_server.engines.holes import calibrated
+from causalwire_server.engines.holes import calibrate
 from causalwire_server.engines.lagging import lagged, rows_of
 from causalwire_server.engines.problem import Flags, Floats, Indices
 from causalwire_server.engines.scaling import sum_of_squares
@@ -66,7 +66,7 @@ class Design:
         width, self._tested = design.shape[1], plan.lags * len(sources)
         # With fewer rows, the predictors cannot be regressed on each other.
         if not samples.observed.all() and len(design) > 2 * (width + plan.trends.rank):
-            calibrated(design, lagged(~samples.observed, plan.rows, by_lag), plan.trends, context)
+            calibrate(design, lagged(~samples.observed, plan.rows, by_lag), plan.trends, context)
         self._columns = _unit_rows(design)
         self._gram = np.zeros((0, 0))
         if width <= min(_WIDEST_GRAM, _COLUMNS_PER_TARGET * target_count):
