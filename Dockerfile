@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or newer, glibc and the venv module will do.
-ARG BASE_IMAGE=python:3.13-slim
+# Any image with Python 3.14 or newer, glibc and the venv module will do.
+ARG BASE_IMAGE=python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
 ENV PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1

@@ -1,16 +1,18 @@
-# Every target sets up what it needs, given Python 3.11 or newer: make test PYTHON=python3.13
-PYTHON ?= python3
+# Every target sets up what it needs, given Python 3.14 or newer: make test PYTHON=python3.15
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(if $(shell command -v python$(VERSION)),python$(VERSION),python3)
+# The generator is old, for callers on protobuf 5, and is built only for Python 3.13 and older.
+STUBS_PYTHON ?= /usr/bin/python3
 VENV ?= .venv
 
 BIN := $(VENV)/bin
-# The generator needs protobuf 5, and the server a newer one.
 STUBS_VENV := $(VENV)-stubs
 PROTO := proto/causalwire/v1/inference.proto
 BASELINE := proto/baseline.binpb
 # Modules are compiled when first imported, and most never are.
-INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile --no-deps
-LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
-	--no-annotate $(UPGRADE)
+INSTALL := install --quiet --disable-pip-version-check --no-compile --no-deps
+PIP := $(BIN)/python -m pip
+LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate $(UPGRADE)
 
 .PHONY: help demo test lint format stubs check-stubs check-proto check-packages lock clean
 .NOTPARALLEL:
@@ -62,35 +64,36 @@ lock: ## Match requirements/ to pyproject.toml, with uv; UPGRADE=--upgrade takes
 	$(LOCK) pyproject.toml -o requirements/runtime.txt
 	$(LOCK) --group test -c requirements/runtime.txt -o requirements/test.txt
 	$(LOCK) --group lint -c requirements/runtime.txt -c requirements/test.txt -o requirements/lint.txt
-	$(LOCK) requirements/stubs.in -o requirements/stubs.txt
+	$(LOCK) --python-version 3.11 requirements/stubs.in -o requirements/stubs.txt
 
 clean: ## Remove the environments and what was built
 	rm -rf $(VENV) $(STUBS_VENV) build dist
 
-$(VENV)/.created $(STUBS_VENV)/.created:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-		echo "causalwire needs Python 3.11 or newer, and '$(PYTHON)' is not that." \
-			"Name another: make $(MAKECMDGOALS) PYTHON=python3.11" >&2; exit 1; }
+$(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { \
+		echo "causalwire needs Python 3.14 or newer, and '$(PYTHON)' is not that." \
+			"Name another: make $(MAKECMDGOALS) PYTHON=python3.14" >&2; exit 1; }
 	@$(PYTHON) -m venv $(@D)
 	@touch $@
 
 $(VENV)/.runtime: requirements/runtime.txt pyproject.toml $(VENV)/.created
 	@echo "Installing causalwire into $(VENV)"
-	@$(BIN)/python $(INSTALL) --require-hashes -r $<
-	@$(BIN)/python $(INSTALL) --editable .
+	@$(PIP) $(INSTALL) --require-hashes -r $<
+	@$(PIP) $(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.test: requirements/test.txt $(VENV)/.runtime
 	@echo "Installing the test tools into $(VENV)"
-	@$(BIN)/python $(INSTALL) --require-hashes -r $<
+	@$(PIP) $(INSTALL) --require-hashes -r $<
 	@touch $@
 
 $(VENV)/.lint: requirements/lint.txt $(VENV)/.test
 	@echo "Installing the linters into $(VENV)"
-	@$(BIN)/python $(INSTALL) --require-hashes -r $<
+	@$(PIP) $(INSTALL) --require-hashes -r $<
 	@touch $@
 
-$(STUBS_VENV)/.ready: requirements/stubs.txt $(STUBS_VENV)/.created
+$(STUBS_VENV)/.ready: requirements/stubs.txt $(VENV)/.created
 	@echo "Installing the stub generator into $(STUBS_VENV)"
-	@$(STUBS_VENV)/bin/python $(INSTALL) --require-hashes -r $<
+	@$(STUBS_PYTHON) -m venv --without-pip $(STUBS_VENV)
+	@$(PIP) --python $(STUBS_VENV) $(INSTALL) --require-hashes -r $<
 	@touch $@

@@ -19,7 +19,7 @@ from collections.abc import (
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 import grpc
 
@@ -38,8 +38,6 @@ from causalwire.remote.watch import RemoteWindows
 from causalwire.v1 import inference_pb2 as pb
 from causalwire.watching import Update, Watcher, in_pieces
 from causalwire.wire.description import Description, decode_description
-
-_Result = TypeVar("_Result")
 
 
 class Client:
@@ -207,7 +205,9 @@ async def _unary(method: Any, request: object, replay: Replay) -> Any:
         rpc.cancel()
 
 
-async def _until_answered(replay: Replay, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
+async def _until_answered[Result](
+    replay: Replay, attempt: Callable[[], Awaitable[Result]]
+) -> Result:
     while True:
         try:
             return await attempt()
@@ -215,7 +215,7 @@ async def _until_answered(replay: Replay, attempt: Callable[[], Awaitable[_Resul
             await asyncio.sleep(replay.pause_after(failure))
 
 
-async def _asynchronous(items: Iterable[_Result]) -> AsyncIterator[_Result]:
+async def _asynchronous[Result](items: Iterable[Result]) -> AsyncIterator[Result]:
     for item in items:
         yield item
 

@@ -61,7 +61,7 @@ class Plan:
             )
         return cls.of(engine, keywords)
 
-    def call(self, *tables: object) -> "Call":
+    def call(self, *tables: object) -> Call:
         """Apply the plan to one table, or to two that are to be compared."""
         datasets = [data if isinstance(data, Dataset) else Dataset(data) for data in tables]
         engine = self.engine

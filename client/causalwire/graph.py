@@ -77,7 +77,7 @@ class Graph:
     requested: Engine | None = None
 
     @cached_property
-    def edges(self) -> "pd.DataFrame":
+    def edges(self) -> pd.DataFrame:
         """The edge table, best edge first."""
         import pandas as pd
 
@@ -93,7 +93,7 @@ class Graph:
     def edge_count(self) -> int:
         return len(self.columns["source"])
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """One of the engine's further outputs, such as MIIC's `"triples"`."""
         import pandas as pd
 
@@ -105,7 +105,7 @@ class Graph:
             )
         return pd.DataFrame(self.tables[name])
 
-    def predict(self, data: object) -> "pd.DataFrame":
+    def predict(self, data: object) -> pd.DataFrame:
         """Forecast each target in each row of `data` from the rows before it.
 
         `data` is anything that `Dataset` takes. The result has its rows, in its order, with NaN
@@ -116,7 +116,7 @@ class Graph:
 
         return frames.predict(self._fitted(), data)
 
-    def predict_next(self, data: object) -> "pd.DataFrame":
+    def predict_next(self, data: object) -> pd.DataFrame:
         """Forecast each target one step after the end of `data`, with a row for each series."""
         from causalwire.model import frames
 
@@ -132,7 +132,7 @@ class Graph:
 
         return network.to_pgmpy(self._fitted().only(targets))
 
-    def pgmpy_inputs(self, data: object, targets: Iterable[str] | None = None) -> "pd.DataFrame":
+    def pgmpy_inputs(self, data: object, targets: Iterable[str] | None = None) -> pd.DataFrame:
         """What `to_pgmpy(targets).predict` takes, for the rows of `data` with a whole history."""
         from causalwire.model import frames
 
@@ -153,7 +153,7 @@ class Graph:
 
         return to_networkx(self)
 
-    def adjacency(self, value: str = "weight") -> "pd.DataFrame":
+    def adjacency(self, value: str = "weight") -> pd.DataFrame:
         """One column of `edges` as a matrix, with sources as rows and targets as columns.
 
         Pairs that are not in `edges` hold 0. An edge that is not directed fills both its cells.
@@ -162,7 +162,7 @@ class Graph:
 
         return adjacency(self, value)
 
-    def to_scenic(self) -> "pd.DataFrame":
+    def to_scenic(self) -> pd.DataFrame:
         """The columns `TF`, `target` and `importance`, which pySCENIC calls adjacencies."""
         from causalwire.export.matrices import regulations
 
@@ -184,7 +184,7 @@ class Graph:
         export.save(self, path, positions)
 
     @staticmethod
-    def load(path: str | PathLike[str]) -> "Graph":
+    def load(path: str | PathLike[str]) -> Graph:
         """Read a graph that was saved as `.json`."""
         from causalwire import export
 

@@ -14,12 +14,12 @@ def available_cores() -> int:
 
     OpenBLAS and numba both overlook the quota, and would oversubscribe a pod.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count() or 1
     if _CGROUP_QUOTA.exists():
         quota, period = _CGROUP_QUOTA.read_text().split()
         if quota != "max":
-            return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+            return min(cores, math.ceil(int(quota) / int(period)))
+    return cores
 
 
 def available_bytes() -> int:

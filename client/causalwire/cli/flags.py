@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import typer
 
 from causalwire.cli.lists import parse_names, parse_rows, split
 from causalwire.options import Engine
-
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text encoding of the files.")]
 
@@ -121,10 +119,12 @@ def _without_none(kind: Any) -> Any:
     return kind
 
 
-def with_flags(parameters: Iterable[inspect.Parameter]) -> Callable[[_Command], _Command]:
+def with_flags[Command: Callable[..., None]](
+    parameters: Iterable[inspect.Parameter],
+) -> Callable[[Command], Command]:
     """Show typer these parameters in place of a command's `**flags`."""
 
-    def decorate(command: _Command) -> _Command:
+    def decorate(command: Command) -> Command:
         *own, _ = inspect.signature(command).parameters.values()
         command.__signature__ = inspect.Signature([*own, *parameters])  # type: ignore[attr-defined]
         return command

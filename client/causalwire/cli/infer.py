@@ -68,7 +68,7 @@ def _run(function: str, conditions: Sequence[list[Path]], flags: Mapping[str, An
         _pipe(graph)
 
 
-def _show(graph: "Graph") -> None:
+def _show(graph: Graph) -> None:
     """Print the columns that fit a terminal, without those that say the same in every row."""
     edges = graph.edges
     if edges.empty:
@@ -91,7 +91,7 @@ def _show(graph: "Graph") -> None:
         say(f"Showing {len(rows)} of {len(edges):,} edges. A pipe or -o FILE gets them all.")
 
 
-def _pipe(graph: "Graph") -> None:
+def _pipe(graph: Graph) -> None:
     from causalwire.export import TABLE_WRITERS
 
     TABLE_WRITERS[".tsv"](graph.edges, sys.stdout.buffer)

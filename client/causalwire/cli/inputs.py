@@ -59,7 +59,7 @@ def input_parameters() -> list[inspect.Parameter]:
     return parameters
 
 
-def read_inputs(paths: Iterable[Path], flags: Mapping[str, Any]) -> "Dataset":
+def read_inputs(paths: Iterable[Path], flags: Mapping[str, Any]) -> Dataset:
     options = {name: flags[name] for name in _FLAGS}
     options["levels"] = _levels(flags)[1]
     return cw.read(paths, **options)

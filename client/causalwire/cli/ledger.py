@@ -80,7 +80,7 @@ class Ledger:
                 self._under_way[name] = source
                 yield name
 
-    def save(self, name: str, graph_for: Callable[[str], "Graph"]) -> Error | None:
+    def save(self, name: str, graph_for: Callable[[str], Graph]) -> Error | None:
         """Write a dataset's results, or say why its name or a format does not allow that."""
         self._clear(name)
         try:

@@ -68,7 +68,7 @@ class Outputs:
     def further_options(self, options: Options) -> dict[str, Any]:
         return further_options([path.suffix for path in self._paths], options)
 
-    def write(self, graph: "Graph", options: Options, quietly: bool = False) -> "Graph":
+    def write(self, graph: Graph, options: Options, quietly: bool = False) -> Graph:
         """Write the files, and return the graph with the rows that `options` ask for."""
         from causalwire.export import save_table
 
@@ -92,7 +92,7 @@ def further_options(suffixes: Iterable[str], options: Options) -> dict[str, Any]
     return {"candidates": _CANDIDATES_IN_A_REPORT} if has_report and options.selected_only else {}
 
 
-def as_asked(graph: "Graph", options: Options, suffix: str = "") -> "Graph":
+def as_asked(graph: Graph, options: Options, suffix: str = "") -> Graph:
     """Without the rows that `further_options` added, unless it is for a report."""
     if graph.options.candidates == options.candidates or suffix.lower() == _REPORT:
         return graph
@@ -101,7 +101,7 @@ def as_asked(graph: "Graph", options: Options, suffix: str = "") -> "Graph":
     return replace(graph, columns=columns, options=options)
 
 
-def _table(graph: "Graph", name: str) -> "pd.DataFrame":
+def _table(graph: Graph, name: str) -> pd.DataFrame:
     if name == "adjacency":
         return graph.adjacency()
     return graph.to_scenic() if name == "scenic" else graph.table(name)

@@ -77,7 +77,7 @@ def simulate(
         sys.stdout.flush()
 
 
-def _with_axes(data: "cw.Dataset", steps: int) -> "pd.DataFrame":
+def _with_axes(data: cw.Dataset, steps: int) -> pd.DataFrame:
     import pandas as pd
 
     frame = pd.DataFrame(data.values, columns=list(data.variables))

@@ -28,7 +28,7 @@ def say_notes(notes: Iterable[Note]) -> None:
         say(f"Note: {note}")
 
 
-def print_table(frame: "pd.DataFrame") -> None:
+def print_table(frame: pd.DataFrame) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

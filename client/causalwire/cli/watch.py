@@ -77,7 +77,7 @@ def watch(
         sys.exit(1 if lost_count else 2)
 
 
-def _print_changes(update: "Update") -> None:
+def _print_changes(update: Update) -> None:
     for pair in update.vanished:
         _print_row([update.start, update.end, "vanished", *map(neutralise, pair), "", "", "", ""])
     if update.graph and update.appeared:

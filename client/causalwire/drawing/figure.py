@@ -30,11 +30,11 @@ _KEY_FONT, _KEY_LINE, _KEY_SAMPLE = 12, 22, 34
 
 def plot(
     graph: Graph,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     *,
     positions: Positions | None = None,
     top: int | None = None,
-) -> "Axes":
+) -> Axes:
     """Draw the strongest selected edges, or the best candidates if none is selected.
 
     Args:
@@ -114,7 +114,7 @@ class _Picture:
             x += length
         return keys, y
 
-    def draw(self, axes: "Axes") -> None:
+    def draw(self, axes: Axes) -> None:
         from causalwire.drawing.artists import Canvas
 
         axes.set(xlim=self._x_limits, ylim=self._y_limits, aspect="equal")
@@ -130,7 +130,7 @@ class _Picture:
         self._draw_keys(canvas)
         canvas.rescale()
 
-    def _draw_keys(self, canvas: "Canvas") -> None:
+    def _draw_keys(self, canvas: Canvas) -> None:
         size, sample = _KEY_FONT * self._zoom, _KEY_SAMPLE * self._zoom
         for at, text, stroke in self._keys:
             if stroke is None:

@@ -44,7 +44,7 @@ class Ranking:
     noun: str
 
     @classmethod
-    def of(cls, graph: Graph) -> "Ranking":
+    def of(cls, graph: Graph) -> Ranking:
         order = np.argsort(-graph.columns["score"], kind="stable")
         is_kept = graph.columns["selected"][order]
         kept = order[is_kept]

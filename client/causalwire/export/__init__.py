@@ -22,7 +22,7 @@ TableWriter = Callable[["pd.DataFrame", BinaryIO], None]
 Writer = Callable[[Graph, BinaryIO, Positions | None], None]
 
 
-def _write_parquet(table: "pd.DataFrame", file: BinaryIO) -> None:
+def _write_parquet(table: pd.DataFrame, file: BinaryIO) -> None:
     require("pyarrow")
     table.to_parquet(file, index=bool(table.index.name))
 
@@ -67,6 +67,6 @@ def save(graph: Graph, path: str | PathLike[str], positions: Positions | None = 
         WRITERS[Path(path).suffix.lower()](graph, file, positions)
 
 
-def save_table(table: "pd.DataFrame", path: str | PathLike[str]) -> None:
+def save_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     with whole_file(path, TABLE_WRITERS) as file:
         TABLE_WRITERS[Path(path).suffix.lower()](table, file)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def write_delimited(table: "pd.DataFrame", file: BinaryIO, delimiter: str) -> None:
+def write_delimited(table: pd.DataFrame, file: BinaryIO, delimiter: str) -> None:
     """Write UTF-8, with every digit that a number needs to be read back exactly."""
     if table.index.name:
         table = table.rename(index=neutralise)

@@ -34,7 +34,7 @@ class Matched:
     dataset: Dataset
     past: Past
     rows: Integers
-    index: "pd.Index[Any]"
+    index: pd.Index[Any]
 
 
 def match(model: Model, data: object) -> Matched:

@@ -61,7 +61,7 @@ class Past:
         values = self._columns[wanted.variable].take(self._rows - wanted.lag, mode="clip")
         return np.where(self.history >= wanted.lag, values, np.nan)
 
-    def after(self, rows: Integers) -> "Past":
+    def after(self, rows: Integers) -> Past:
         """As seen from one step after each of `rows`."""
         ahead = Past(self._columns, self.history[rows] + 1)
         ahead._rows = rows + 1

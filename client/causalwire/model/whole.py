@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from causalwire import checks
 from causalwire.errors import InvalidInput
@@ -11,12 +11,9 @@ from causalwire.model.discrete import Levels, ProbabilityTable
 from causalwire.model.past import Steps
 from causalwire.notes import counted, listing
 
-_Variable = TypeVar("_Variable", Scale, Levels)
-_Target = TypeVar("_Target", Regression, ProbabilityTable)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Model(Generic[_Variable, _Target]):
+class _Model[Variable: (Scale, Levels), Target: (Regression, ProbabilityTable)]:
     """One step of a dynamic Bayesian network.
 
     Attributes:
@@ -25,8 +22,8 @@ class _Model(Generic[_Variable, _Target]):
         steps: The intervals that count as one step, or None if the data had no times.
     """
 
-    variables: dict[str, _Variable]
-    targets: dict[str, _Target]
+    variables: dict[str, Variable]
+    targets: dict[str, Target]
     steps: Steps | None
 
     def only(self, targets: Iterable[str] | None) -> Self:

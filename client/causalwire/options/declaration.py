@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from causalwire import checks
 from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 
-_Value = TypeVar("_Value")
 
-
-def option(default: _Value, check: checks.Check, help: str, *, secret: bool = False) -> _Value:
+def option[Value](default: Value, check: checks.Check, help: str, *, secret: bool = False) -> Value:
     """Declare an option. One whose default is None may be left at None."""
     return field(default=default, repr=not secret, metadata={"check": check, "help": help})
 
@@ -30,7 +28,7 @@ class _Settings:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-def build(settings: type[_Value], given: Mapping[str, Any]) -> _Value:
+def build[Value](settings: type[Value], given: Mapping[str, Any]) -> Value:
     """Make an engine or `Options` from values by name. None stands for the default."""
     known = [declared.name for declared in fields(settings)]  # type: ignore[arg-type]
     if unknown := [name for name in given if name not in known]:

@@ -168,7 +168,7 @@ class MIIC(Engine):
     """Remove each edge that other variables explain, and orient the rest, by their information."""
 
     name = "miic"
-    bytes_per_pair = 1000
+    bytes_per_pair = 200
 
     complexity: Complexity = option(
         "nml", checks.one_of(get_args(Complexity)), "The cost that information must exceed."

@@ -36,7 +36,7 @@ class _CodedColumn:
         shared = np.fromiter(map(self._code_of.__getitem__, cells), np.intp, len(cells))
         self._blocks.append(shared.astype(np.min_scalar_type(-len(self._code_of)))[codes])
 
-    def finish(self, may_be_numbers: bool) -> "pd.Categorical[Any]":
+    def finish(self, may_be_numbers: bool) -> pd.Categorical[Any]:
         cells = list(self._code_of)
         numbers = _as_floats(cells) if may_be_numbers else None
         # 1 and 1.0 are one number, and an empty cell is missing.
@@ -168,7 +168,7 @@ class Body:
         self._refuse_summary(frame.iloc[:, 0])
         return frame
 
-    def _refuse_summary(self, labels: "pd.Series[Any]") -> None:
+    def _refuse_summary(self, labels: pd.Series[Any]) -> None:
         if _SUMMARY_LABEL.fullmatch(str(labels.iloc[-1])) and not any(
             _SUMMARY_LABEL.fullmatch(str(label)) for label in labels.iloc[:-1].unique()
         ):

@@ -140,7 +140,7 @@ def _coordinate(cell: str) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def edge_values(column: "pd.Series[str]") -> list[float]:
+def edge_values(column: pd.Series[str]) -> list[float]:
     """Read a column of numbers, of + and -, or of True and False."""
     values = []
     for row, cell in column.items():

@@ -8,6 +8,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -16,7 +17,6 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from causalwire.errors import InvalidInput
-from causalwire.extras import require
 from causalwire.notes import listing
 
 FilePath = str | PathLike[str]
@@ -52,7 +52,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _open_zipped,
-    ".zst": lambda path: require("pyarrow").input_stream(path, compression="zstd"),
+    ".zst": zstd.open,
 }
 
 
@@ -77,7 +77,14 @@ def open_text(path: FilePath, encoding: str) -> Iterator[IO[str]]:
             yield file
     except UnicodeError:
         raise _not_text(encoding) from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
         raise unreadable(error) from None
 
 

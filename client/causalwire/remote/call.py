@@ -59,7 +59,9 @@ class RemoteCall:
         """
         self.answer = Answer()
         datasets = (job.dataset for job in self._call.jobs)
-        return chain.from_iterable(map(requests.encode_stream, self._headers, datasets))
+        return chain.from_iterable(
+            map(requests.encode_stream, self._headers, datasets, strict=True)
+        )
 
     def take(self, response: pb.InferResponse) -> Progress | None:
         """Keep a part of the answer, or return it if it is progress."""

@@ -130,7 +130,7 @@ def _host_and_port(place: str) -> tuple[str, str]:
 def _look_up(host: str, family: socket.AddressFamily) -> list[str]:
     try:
         return sorted({str(found[4][0]) for found in socket.getaddrinfo(host, None, family)})
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return []
 
 

@@ -7,7 +7,7 @@ clients replay whole calls themselves. Servers keep no state, which makes that s
 import random
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 
@@ -15,8 +15,6 @@ from causalwire.call import is_cluster_fault
 from causalwire.errors import Cancelled, Error, Unavailable
 from causalwire.remote.connection import Connection
 from causalwire.wire.status import decode_error
-
-_Result = TypeVar("_Result")
 
 DEFAULT_TIMEOUT_SECONDS = 24 * 3600.0
 # gRPC takes a deadline that overflows its clock for one that has passed.
@@ -56,7 +54,7 @@ class Replay:
         """For the next attempt's RPC."""
         return {"timeout": self.seconds_left, "metadata": self._connection.metadata()}
 
-    def until_answered(self, attempt: Callable[[], _Result]) -> _Result:
+    def until_answered[Result](self, attempt: Callable[[], Result]) -> Result:
         while True:
             try:
                 return attempt()

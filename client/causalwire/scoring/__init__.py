@@ -129,7 +129,7 @@ def _scope(
 def _within(
     table: pd.DataFrame, sources: set[str], targets: set[str], directed: bool
 ) -> pd.DataFrame:
-    def runs(start: str, end: str) -> "pd.Series[bool]":
+    def runs(start: str, end: str) -> pd.Series[bool]:
         ends = table.index.to_frame()
         return ends[start].isin(sources) & ends[end].isin(targets)
 

@@ -77,7 +77,7 @@ def claims(network: Graph | pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _numbers(column: "pd.Series[Any]") -> NDArray[np.float64]:
+def _numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
     if column.dtype.kind in "biuf" and not column.isna().any():
         return column.to_numpy(np.float64)
     return np.array(edge_values(column), np.float64)

@@ -67,7 +67,7 @@ def _cell_text(value: object) -> str:
     return plain_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def column_texts(column: "pd.Series[Any]") -> list[str]:
+def column_texts(column: pd.Series[Any]) -> list[str]:
     """Each cell as a name. NA may be one, so only an empty cell gives ""."""
     cells = zip(column.tolist(), column.isna().tolist(), strict=True)
     return ["" if is_empty else _cell_text(cell) for cell, is_empty in cells]
@@ -119,7 +119,7 @@ def decoded(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def factorise(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
+def factorise(column: pd.Series[Any]) -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)
     texts = list(map(_cell_text, distinct.tolist()))
@@ -138,7 +138,7 @@ def lookalikes(labels: Iterable[str]) -> list[str]:
     return next((group for group in by_plain_form.values() if len(group) > 1), [])
 
 
-def read_cells(column: "pd.Series[Any]", place: Place) -> Cells:
+def read_cells(column: pd.Series[Any], place: Place) -> Cells:
     """Read text as numbers if it is mostly numbers, and otherwise as levels in sorted order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         declared = Categories(tuple(map(str, column.cat.categories)), bool(column.cat.ordered))

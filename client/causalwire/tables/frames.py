@@ -101,10 +101,10 @@ class _Columns:
         self._asked_series: list[int] = []
         self.notes: list[Note] = []
 
-    def _column(self, position: int) -> "pd.Series[Any]":
+    def _column(self, position: int) -> pd.Series[Any]:
         return self._frame.iloc[:, position].rename(self._names[position])
 
-    def _take(self, position: int) -> "pd.Series[Any]":
+    def _take(self, position: int) -> pd.Series[Any]:
         if position not in self._left:
             raise InvalidInput(
                 f"Column {self._names[position]!r} cannot be both the time and the series. "

@@ -115,7 +115,7 @@ def _number(cell: Any) -> float | None:
         return np.nan if cell.strip() in MISSING else as_number(cell)
     try:
         return np.nan if cell is None or cell is pd.NA else float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

@@ -194,7 +194,7 @@ def _find_names_and_values(
     return names[0], values_at
 
 
-def _number_cells(column: "pd.Series[Any]") -> tuple[Codes, list[str]]:
+def _number_cells(column: pd.Series[Any]) -> tuple[Codes, list[str]]:
     """Each row's index into the distinct cells, among which stray spaces do not count."""
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     spellings, texts = pd.factorize(np.array(column_texts(pd.Series(cells)), object))

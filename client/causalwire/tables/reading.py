@@ -41,7 +41,7 @@ class Reading:
     series: SeriesColumns = None
     encoding: str = "utf-8"
     layout: Layout | None = None
-    samples: "pd.DataFrame | None" = None
+    samples: pd.DataFrame | None = None
     pattern: str | None = None
     names: str | None = None
     values: str | None = None

@@ -151,7 +151,7 @@ def _is_annotation(heading: str) -> bool:
     return bool(_ANNOTATION.fullmatch(heading)) and not is_timed
 
 
-def _read_text(column: "pd.Series[str]", place: Place) -> Cells | None:
+def _read_text(column: pd.Series[str], place: Place) -> Cells | None:
     """The numbers of a column of text, or None for an annotation."""
     cells = read_cells(column, place)
     return cells if cells.categories is None and not np.isnan(cells.values).all() else None

@@ -87,7 +87,7 @@ def with_sample_names(frame: pd.DataFrame, reading: Reading, place: Place) -> Ta
     return axes.applied_to(table)
 
 
-def _holds_courses(names: "pd.Series[Any]") -> bool:
+def _holds_courses(names: pd.Series[Any]) -> bool:
     """Whether every name has a time. A cell is measured once, and dates are a time column."""
     if re.match(r"cell|barcode", str(names.name), re.IGNORECASE) or holds_dates(names):
         return False

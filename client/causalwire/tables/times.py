@@ -78,7 +78,7 @@ def written_time(text: str) -> tuple[float, bool] | None:
     return None
 
 
-def holds_dates(column: "pd.Series[Any]") -> bool:
+def holds_dates(column: pd.Series[Any]) -> bool:
     if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         return True
     # By index, since iterating over a pandas categorical first copies all of it.
@@ -94,7 +94,7 @@ def is_date(text: str) -> bool:
     )
 
 
-def read_times(column: "pd.Series[Any]", place: Place, dates: Dates | None) -> NDArray[np.float64]:
+def read_times(column: pd.Series[Any], place: Place, dates: Dates | None) -> NDArray[np.float64]:
     """Numbers stay as they are, and dates and durations become seconds. NaN is a missing time."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
@@ -119,7 +119,7 @@ def read_times(column: "pd.Series[Any]", place: Place, dates: Dates | None) -> N
     return times
 
 
-def note_unit(column: "pd.Series[Any]") -> list[Note]:
+def note_unit(column: pd.Series[Any]) -> list[Note]:
     """Say in what unit `read_times` gives this column, if its cells or its heading show that."""
     texts = [] if column.dtype.kind in "iuf" else factorise(column.iloc[:_MOST_INSPECTED])[1]
     if column.dtype.kind in "mM" or any(map(_is_in_seconds, texts)):

@@ -4,7 +4,7 @@ Nothing here names an engine or an option: a new one needs only its dataclass an
 """
 
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
 from google.protobuf.message import Message
@@ -14,8 +14,6 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 from causalwire.options import ENGINES, Auto, Engine, Options, build
 from causalwire.v1 import inference_pb2 as pb
-
-_Settings = TypeVar("_Settings", bound=Engine | Options)
 
 
 def encode_engine(engine: Engine) -> pb.Engine:
@@ -54,7 +52,9 @@ def write_settings(settings: Engine | Options, message: Message) -> None:
             setattr(message, name, _to_wire(field, value))
 
 
-def read_settings(kind: type[_Settings], message: Message, *, strict: bool) -> _Settings:
+def read_settings[Settings: Engine | Options](
+    kind: type[Settings], message: Message, *, strict: bool
+) -> Settings:
     """Build and check settings. Unset fields take the dataclass's defaults.
 
     A server reads strictly, since skipping a newer client's option would change the answer in

@@ -87,7 +87,7 @@ def _unpack_details(failure: Any, *messages: Any) -> None:
         status = rpc_status.from_call(failure)
         for detail, message in product(status.details if status else (), messages):
             detail.Unpack(message)  # Does nothing to a message of another type.
-    except (ValueError, DecodeError):
+    except ValueError, DecodeError:
         pass  # A proxy has rewritten the status, so only its code can be trusted.
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from causalwire_server.cluster.job import ClusterJob
 
 
-def cluster_for_job(scheduler: str | None) -> AbstractContextManager["ClusterJob | None"]:
+def cluster_for_job(scheduler: str | None) -> AbstractContextManager[ClusterJob | None]:
     """One job's use of a cluster, if there is one. Leaving it clears the job off the cluster."""
     if scheduler is None:
         return nullcontext()

@@ -7,13 +7,11 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client
 
 from causalwire.errors import Unavailable
-
-_Result = TypeVar("_Result")
 
 CONNECT_SECONDS = 5.0
 
@@ -28,7 +26,7 @@ class Connection:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="dask-client", daemon=True).start()
 
-    def start(self, coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+    def start[Result](self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     async def client(self) -> Client:

@@ -101,7 +101,9 @@ class Autoregressions:
         if (saturated := (spare < 1) & (left < _LEFT_BY_RIDGE)).any():
             coefficients[saturated], left[saturated] = 0, 0
         freedom = np.maximum(spare, 1.0)
-        return list(map(Fits, ladder, coefficients, precision, total, left, freedom, saturated))
+        return list(
+            map(Fits, ladder, coefficients, precision, total, left, freedom, saturated, strict=True)
+        )
 
     def has_spare_rows(self, fits: Fits) -> Flags:
         """Where there are enough rows for a perfect fit to mean something."""

@@ -3,12 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -19,31 +17,31 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: _Function) -> _Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use.
 
     numba notices an edit only in the file of the cached function itself. After editing a function
     that others call, delete the `__pycache__` folders.
     """
     try:
-        return cast(_Function, numba.njit(function, cache=True, **_OPTIONS))
+        return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
     except RuntimeError:  # No directory is writable.
-        return cast(_Function, numba.njit(function, **_OPTIONS))
+        return cast(Function, numba.njit(function, **_OPTIONS))
 
 
-def borrowing(function: _Function) -> _Function:
+def borrowing[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing and that only compiled code calls.
 
     It then needs no reference counts, which for a large tuple of arrays cost more than a small
     call's work, and no wrapper for Python, which takes longer to compile than the function.
     """
     lean = {"_nrt": False, "no_cpython_wrapper": True}
-    return cast(_Function, numba.njit(function, **lean, **_OPTIONS))
+    return cast(Function, numba.njit(function, **lean, **_OPTIONS))
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into each compiled caller, so that the loop around it can vectorise."""
-    return cast(_Function, numba.njit(function, inline="always", **_OPTIONS))
+    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]

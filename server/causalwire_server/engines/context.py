@@ -6,16 +6,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from causalwire.errors import Cancelled
 from causalwire.notes import Progress
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 # The items of a map that nobody has started, in order, each with the place for its result.
 Backlog = deque[tuple[Any, Future[Any]]]
@@ -28,7 +25,7 @@ class Cluster(Protocol):
     """Other machines, which may take over a map that proves long."""
 
     def take_over(
-        self, work: Callable[[Any], object], backlog: Backlog, seconds: float, context: "Context"
+        self, work: Callable[[Any], object], backlog: Backlog, seconds: float, context: Context
     ) -> Future[None] | None:
         """Start on a backlog that would take about `seconds` here, or decline with None.
 
@@ -74,9 +71,9 @@ class Context:
             self._last_report = now
             self._on_progress(Progress(stage, done, total))
 
-    def map(
-        self, stage: str, work: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> list[_Result]:
+    def map[Item, Result](
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Apply `work` to each item and return the results in order.
 
         Engines cut their items by the size of the problem, never by the number of threads, so
@@ -87,37 +84,37 @@ class Context:
         it refers to goes to every worker, and an item to only one. Items and results are plain
         data, without functions.
         """
-        results: list[_Result] = []
+        results: list[Result] = []
         self.fold(stage, work, items, lambda _, result: results.append(result))
         return results
 
-    def fold(
+    def fold[Item, Result](
         self,
         stage: str,
-        work: Callable[[_Item], _Result],
-        items: Sequence[_Item],
-        collect: Callable[[_Item, _Result], object],
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        collect: Callable[[Item, Result], object],
     ) -> None:
         """As `map`, but hand each result to `collect`, in order and on this thread, and drop it."""
         self._fold(stage, work, items, collect, self._cluster)
 
-    def map_here(
-        self, stage: str, work: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> list[_Result]:
+    def map_here[Item, Result](
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """As `map`, but in this process: for work that costs less than moving its arrays would.
 
         It may write to its own part of a shared array.
         """
-        results: list[_Result] = []
+        results: list[Result] = []
         self._fold(stage, work, items, lambda _, result: results.append(result), None)
         return results
 
-    def _fold(
+    def _fold[Item, Result](
         self,
         stage: str,
-        work: Callable[[_Item], _Result],
-        items: Sequence[_Item],
-        collect: Callable[[_Item, _Result], object],
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        collect: Callable[[Item, Result], object],
         cluster: Cluster | None,
     ) -> None:
         if len(items) == 1:

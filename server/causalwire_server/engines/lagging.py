@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from causalwire.notes import Note, counted
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-
-_Cell = TypeVar("_Cell", bound=np.generic)
 
 # A sample counts as one step after another if it is less than this many steps off.
 _STEP_TOLERANCE = 0.499
@@ -44,16 +41,16 @@ class Timeline:
         return (self.history >= depth).nonzero()[0]
 
 
-def rows_of(values: NDArray[_Cell], rows: Indices) -> NDArray[_Cell]:
+def rows_of[Cell: np.generic](values: NDArray[Cell], rows: Indices) -> NDArray[Cell]:
     """`values[rows]` for ascending rows. An unbroken run is a view, and no copy."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return values[rows[0] : rows[-1] + 1]
     return values[rows]
 
 
-def lagged(
-    values: NDArray[_Cell], rows: Indices, variables_by_lag: Sequence[Indices]
-) -> NDArray[_Cell]:
+def lagged[Cell: np.generic](
+    values: NDArray[Cell], rows: Indices, variables_by_lag: Sequence[Indices]
+) -> NDArray[Cell]:
     """Side by side: the first variables one step before `rows`, the next two steps, and so on."""
     result = np.empty((len(rows), sum(map(len, variables_by_lag))), values.dtype)
     start = 0

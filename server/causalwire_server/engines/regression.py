@@ -54,7 +54,7 @@ class Projection(NamedTuple):
     whitened: Floats
     coefficients: Floats
 
-    def of(self, some: slice) -> "Projection":
+    def of(self, some: slice) -> Projection:
         return Projection(*(part[:, some] for part in self))
 
 
@@ -118,7 +118,7 @@ class _Adjusted(NamedTuple):
     on_absent: Floats
     coefficients: Floats
 
-    def residual_products(self, other: "_Adjusted") -> Floats:
+    def residual_products(self, other: _Adjusted) -> Floats:
         explained = self.whitened.T @ other.whitened + self.on_absent.T @ other.on_absent
         return self.responses.T @ other.responses - explained
 

@@ -66,7 +66,7 @@ class Trends:
         return len(self.shared.T) + (round(float((self.own**2).sum())) if self.own.size else 0)
 
     @cached_property
-    def _own_basis(self) -> "csr_array":
+    def _own_basis(self) -> csr_array:
         return _by_series(self.own, self.starts)
 
     def coordinates(self, columns: Floats) -> Floats:
@@ -111,7 +111,7 @@ class Trends:
             [*(membership * term[rows, None] for term in self.own.T), self.shared[rows]]
         )
 
-    def on(self, observed: Flags) -> "Trends | ObservedTrends":
+    def on(self, observed: Flags) -> Trends | ObservedTrends:
         """The same trends for columns that may have holes."""
         return self if observed.all() else ObservedTrends(self, observed)
 
@@ -127,7 +127,7 @@ def _orthonormal(terms: Floats) -> Floats:
     return basis
 
 
-def _by_series(terms: Floats, starts: Indices) -> "csr_array":
+def _by_series(terms: Floats, starts: Indices) -> csr_array:
     """Shape (terms x series, rows): each term on one series' rows at a time."""
     # A lone series needs none of this, and the import is slow.
     from scipy.sparse import csr_array

@@ -6,7 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import grpc
 
@@ -19,7 +19,6 @@ from causalwire_server.service.intake import Intake
 from causalwire_server.service.security import Tokens
 
 RpcContext = grpc.aio.ServicerContext[bytes, bytes]
-_Result = TypeVar("_Result")
 
 _REQUEST_ID_KEY = "x-request-id"
 _PLAIN_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
@@ -48,9 +47,9 @@ class Call:
         self._stall_seconds = admission.settings.stall_seconds
         self._patience = {"sending": self._stall_seconds, "reading": self._stall_seconds}
 
-    async def serve(
-        self, handler: Callable[["Call"], Awaitable[_Result]], tokens: Tokens
-    ) -> _Result:
+    async def serve[Result](
+        self, handler: Callable[[Call], Awaitable[Result]], tokens: Tokens
+    ) -> Result:
         """Run the handler, and end the call with the status of whatever it raises."""
         start, code, reason = time.perf_counter(), grpc.StatusCode.OK, None
         trailer = ((_REQUEST_ID_KEY, self.request_id),)
@@ -59,7 +58,7 @@ class Call:
             self._context.set_trailing_metadata(trailer)
             with self.admission.open_call(self.rpc):
                 return await handler(self)
-        except (asyncio.CancelledError, grpc.aio.BaseError):
+        except asyncio.CancelledError, grpc.aio.BaseError:
             # gRPC cancels the handler, or fails its next write, when the caller is gone.
             code = self._why_abandoned()
             raise asyncio.CancelledError from None
@@ -112,7 +111,7 @@ class Call:
             working.cancel()
             draining.cancel()
 
-    async def _patiently(self, activity: str, transfer: Awaitable[_Result]) -> _Result:
+    async def _patiently[Result](self, activity: str, transfer: Awaitable[Result]) -> Result:
         start = time.monotonic()
         try:
             async with asyncio.timeout(self._patience[activity]):

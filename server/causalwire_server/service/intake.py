@@ -4,7 +4,7 @@ These checks only count. Whatever reads the names or the values is left to a wor
 """
 
 from collections import deque
-from typing import Self, TypeVar
+from typing import Self
 
 from google.protobuf.message import DecodeError, Message
 
@@ -15,15 +15,13 @@ from causalwire.v1 import inference_pb2 as pb
 from causalwire_server.service.admission import Admission
 from causalwire_server.service.cost import Cost, Demand
 
-_Message = TypeVar("_Message", bound=Message)
-
 # An endless stream of such chunks would take hours to reach any other limit.
 _SMALL_CHUNK_BYTES, _MOST_SMALL_CHUNKS, _MOST_EMPTY_CHUNKS = 1024, 100_000, 1000
 # What Python needs to keep a message, beside its bytes.
 _BYTES_PER_MESSAGE = 64
 
 
-def parse(kind: type[_Message], message: bytes) -> _Message:
+def parse[Parsed: Message](kind: type[Parsed], message: bytes) -> Parsed:
     try:
         return kind.FromString(message)
     except DecodeError:

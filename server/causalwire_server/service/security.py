@@ -6,7 +6,6 @@ import logging
 import ssl
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import grpc
 
@@ -14,8 +13,6 @@ from causalwire.credentials import is_loopback, read_secret, read_tokens
 from causalwire.errors import InvalidInput, Unauthenticated
 from causalwire.server_settings import ServerSettings
 from causalwire_server.service import logs
-
-_Value = TypeVar("_Value")
 
 _SECONDS_BETWEEN_READS = 1.0
 
@@ -35,15 +32,15 @@ def check_exposure(settings: ServerSettings) -> None:
         )
 
 
-class _Reloading(Generic[_Value]):
+class _Reloading[Value]:
     """A value from files that are rotated. While they are unusable, the last good one holds."""
 
-    def __init__(self, read: Callable[[], _Value]) -> None:
+    def __init__(self, read: Callable[[], Value]) -> None:
         self._read = read
         self._value = read()
         self._read_at = time.monotonic()
 
-    def get(self) -> _Value:
+    def get(self) -> Value:
         if time.monotonic() - self._read_at > _SECONDS_BETWEEN_READS:
             self._read_at = time.monotonic()
             try:

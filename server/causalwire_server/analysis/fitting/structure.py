@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from causalwire.model import Input, Steps
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.problem import Floats, Indices, Problem, Scores
-
-_Fit = TypeVar("_Fit")
 
 _TARGETS_PER_BLOCK = 50
 
@@ -48,10 +46,10 @@ class Structure:
         deepest = int(np.clip(self.history.max(), 1, self.lags))
         return [Input(target, lag) for lag in range(1, deepest + 1)]
 
-    def fit_each(self, fit: Callable[[str], _Fit], context: Context) -> dict[str, _Fit]:
+    def fit_each[Fit](self, fit: Callable[[str], Fit], context: Context) -> dict[str, Fit]:
         targets = list(self.parents)
 
-        def fit_block(block: slice) -> Sequence[_Fit]:
+        def fit_block(block: slice) -> Sequence[Fit]:
             return [fit(target) for target in targets[block]]
 
         fits = context.map_here(

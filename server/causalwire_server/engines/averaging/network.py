@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,6 @@ from causalwire_server.engines.averaging.target import AGREEMENT, Effort
 from causalwire_server.engines.context import Context, blocks
 from causalwire_server.engines.discovery import select_by_posterior
 from causalwire_server.engines.problem import Flags, Floats, Indices, Problem
-
-_Lesson = TypeVar("_Lesson")
-_Summary = TypeVar("_Summary")
 
 _MOST_BLOCKS = 500
 # A stated prior of 0 or 1 would leave no room for the data, and no finite score.
@@ -45,7 +42,7 @@ class Parents:
     lag: Indices | None = None
 
 
-class Model(Protocol[_Lesson]):
+class Model[Lesson](Protocol):
     """A family of regressions of a target on its parents.
 
     Attributes:
@@ -57,13 +54,13 @@ class Model(Protocol[_Lesson]):
 
     def parents(
         self, target: int, prior_log_odds: Floats, effort: Effort, rng: np.random.Generator
-    ) -> tuple[Parents, _Lesson]:
+    ) -> tuple[Parents, Lesson]:
         """Average for `problem.targets[target]`, and say what that teaches of the model.
 
         It changes nothing, as it runs on several threads at once, or on copies of the model.
         """
 
-    def remember(self, target: int, lesson: _Lesson) -> None:
+    def remember(self, target: int, lesson: Lesson) -> None:
         """Take note of a lesson, without any effect on `parents` in the present round."""
 
     def learn(self) -> None:
@@ -137,17 +134,17 @@ class _Round:
     number: int
     context: Context
 
-    def run(
+    def run[Summary](
         self,
         stage: str,
         prior: sparsity.Matrix,
         allowed: Flags,
-        summarise: Callable[[Parents, sparsity.Matrix], _Summary],
-        keep: Callable[[int, _Summary], None],
+        summarise: Callable[[Parents, sparsity.Matrix], Summary],
+        keep: Callable[[int, Summary], None],
     ) -> None:
         """`summarise` cuts a target's posterior down, given its prior, before it has to travel."""
 
-        def collect(block: _Block, found: list[tuple[_Summary, Any]]) -> None:
+        def collect(block: _Block, found: list[tuple[Summary, Any]]) -> None:
             for target, (summary, lesson) in zip(block.targets, found, strict=True):
                 keep(target, summary)
                 self.model.remember(target, lesson)
@@ -159,9 +156,9 @@ class _Round:
         ]
         self.context.fold(stage, partial(self._average, summarise), items, collect)
 
-    def _average(
-        self, summarise: Callable[[Parents, sparsity.Matrix], _Summary], block: _Block
-    ) -> list[tuple[_Summary, Any]]:
+    def _average[Summary](
+        self, summarise: Callable[[Parents, sparsity.Matrix], Summary], block: _Block
+    ) -> list[tuple[Summary, Any]]:
         found = []
         for target, prior, allowed in zip(
             block.targets, block.prior.T, block.allowed.T, strict=True
@@ -204,7 +201,7 @@ class _Column(NamedTuple):
     disagreement: float
 
     @classmethod
-    def of(cls, parents: Parents, _prior: sparsity.Matrix) -> "_Column":
+    def of(cls, parents: Parents, _prior: sparsity.Matrix) -> _Column:
         lag = parents.by_lag.argmax(axis=1) + 1 if parents.lag is None else parents.lag
         return cls(
             parents.log_odds.astype(np.float32),

@@ -63,7 +63,7 @@ class Dictionary:
         others: Floats,
         may_shorten: bool,
         may_straighten: bool,
-    ) -> "Dictionary":
+    ) -> Dictionary:
         """Refit the shares to a round's posteriors, and drop lags and curves that earn nothing.
 
         Args:

@@ -39,7 +39,7 @@ class Effects:
     covariance: Floats
     freedom: Floats
 
-    def times(self, factors: Floats) -> "Effects":
+    def times(self, factors: Floats) -> Effects:
         """In other units, with one factor for each source."""
         covariance = self.covariance * factors[:, None, None] ** 2
         return Effects(self.coefficients * factors[:, None], covariance, self.freedom)

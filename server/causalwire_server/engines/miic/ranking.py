@@ -50,7 +50,7 @@ class Batch(NamedTuple):
     candidates: Flags
     middles: Indices
 
-    def only(self, edges: slice | Flags) -> "Batch":
+    def only(self, edges: slice | Flags) -> Batch:
         return Batch(self.nodes[edges], self.candidates[edges], self.middles[edges])
 
 
