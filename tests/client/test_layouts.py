@@ -282,7 +282,7 @@ def test_a_damaged_file_is_refused(write, extension):
 def test_reference_files_with_genes_as_rows(path, summary):
     data = cw.read(reference_data(path))
     assert str(data).startswith(summary)
-    table = pd.read_csv(reference_data(path), sep="\t", index_col=0, float_precision="round_trip")
+    table = pd.read_csv(reference_data(path), sep="\t", index_col=0)
     assert_array_equal(data.values.T, table.iloc[:, -len(data.values) :])
 
 

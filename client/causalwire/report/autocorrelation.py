@@ -43,7 +43,7 @@ def mean_autocorrelation(dataset: Dataset) -> NDArray[np.float64]:
         return np.empty(0)
     centred = centred[:, varies] / norms[varies]
     curve = []
-    for lag in range(min(_LAGS, np.bincount(series).max() // 2) + 1):
+    for lag in range(min(_LAGS, int(np.bincount(series).max()) // 2) + 1):
         end = len(series) - lag
         products = np.einsum("ij,ij->i", centred[lag:], centred[:end])
         curve.append(products[series[lag:] == series[:end]].sum() / varies.sum())

@@ -7,7 +7,7 @@ unrelated series soon expect no edges, and a regulator of many genes is expected
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,8 +101,7 @@ def _log_likelihood(rates: Matrix, strip: _Strip) -> Floats:
 
 def _leave_each_out(rates: Matrix, posterior: Matrix, thinning: float, strip: _Strip) -> Matrix:
     cavity = posterior[strip.sources, :, None] / strip.likelihoods(rates)
-    log_odds: Matrix = logit(thinning * rates[:, 0] @ cavity / cavity.sum(axis=1))
-    return log_odds
+    return cast(Matrix, logit(thinning * rates[:, 0] @ cavity / cavity.sum(axis=1)))
 
 
 def _gamma_masses(rates: Floats, means: Floats, shapes: Floats) -> Floats:

@@ -38,7 +38,7 @@ def contrast(
     pairs = [(a, b), (first[-1], second[-1])][: max(len(first), len(second))]
     if (gains != 1).any():
         pairs += [_rescaled(*pair, gains, doubt) for pair in pairs]
-    statistic = np.min([_difference(*pair).f_statistic() for pair in pairs], axis=0)
+    statistic = np.minimum.reduce([_difference(*pair).f_statistic() for pair in pairs])
     p_value, score = f_tail(statistic, lags, plain.freedom)
 
     significance = plain.coefficients**2 / np.einsum("sll->sl", plain.covariance)

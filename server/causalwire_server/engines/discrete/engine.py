@@ -94,7 +94,7 @@ def _sample_size(sample: Sample) -> float:
 
 def _most_parents(table: Table) -> int:
     """Beyond a configuration for each row, all tables score alike and say nothing."""
-    fewest_levels = max(2, table.level_counts.min())
+    fewest_levels = max(2, int(table.level_counts.min()))
     return int(
         np.clip(np.ceil(np.log(len(table.response)) / np.log(fewest_levels)), 2, _MOST_PARENTS)
     )

@@ -131,7 +131,8 @@ class Planner(ABC):
         load, memory = self.guarded * predictors / len(rows), screening.memory[problem.sources]
         # A short memory costs less power to allow for by shrinking, however large the load.
         to_pad = (load * memory > _DISTORTION_TO_PAD) & (memory > 1)
-        if to_pad.any() and self._can_pad(problem, len(rows), needed, len(deeper), to_pad.sum()):
+        count = int(to_pad.sum())
+        if count and self._can_pad(problem, len(rows), needed, len(deeper), count):
             rows, trends = deeper, Trends.polynomial(timeline, deeper, *degrees)
             # Padding leaves the memory of the source's changes, and a little of its level's.
             left = screening.memory_of_changes[problem.sources] + _MEMORY_LEFT_BY_PADDING
