@@ -28,7 +28,7 @@ def opened(network: Network, encoding: str) -> Graph | pd.DataFrame:
         return Graph.load(network) if is_saved_graph else read_edges(network, encoding)
     frame = network if isinstance(network, pd.DataFrame) else _frame_of_rows(network)
     if not {"source", "target"} <= set(frame.columns):
-        is_matrix = frame.index.dtype.kind == "O" and frame.index.equals(frame.columns)
+        is_matrix = frame.index.dtype.kind in "OU" and frame.index.equals(frame.columns)
         if frame.shape[1] < 2 or is_matrix:
             raise InvalidInput("Give edges as rows of a source and a target.", "INVALID_EDGES")
         frame = frame.set_axis(["source", "target", *frame.columns[2:]], axis=1)

@@ -9,7 +9,7 @@ from causalwire.errors import InvalidInput, LimitExceeded
 from causalwire.notes import Note, listing
 from causalwire.tables.arrays import as_floats
 from causalwire.tables.axes import NAMES, SERIES, TIME, axis_columns, headings_of
-from causalwire.tables.cells import column_texts, variable_names
+from causalwire.tables.cells import column_texts, variable_names, with_usual_types
 from causalwire.tables.frames import read_axes, require_rows
 from causalwire.tables.merging import merge_duplicates
 from causalwire.tables.reading import Reading, row_number
@@ -46,7 +46,7 @@ def from_anndata(data: Any, reading: Reading) -> Table:
         for i in axis_columns(headings, reading)
         if not TIME.doubtful.fullmatch(headings[i]) or TIME.is_meant(headings[i], reading.time)
     ]
-    axes = read_axes(data.obs.iloc[:, usual], reading, row_number)
+    axes = read_axes(with_usual_types(data.obs.iloc[:, usual]), reading, row_number)
     if axes.times is None:
         text = f"obs ({listing(headings) or 'empty'}) has no known time. The time option names one."
         notes.append(Note("NO_TIMES", text))

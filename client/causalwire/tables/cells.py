@@ -119,6 +119,26 @@ def decoded(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def with_usual_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with Arrow's text as pandas' own, and an index whose type shows what it holds."""
+    frame = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "U":
+            frame.isetitem(position, frame.iloc[:, position].astype("str").array)
+    if isinstance(frame.index, pd.MultiIndex):
+        levels: list[Any] = [_usual_index(level) for level in frame.index.levels]
+        frame.index = frame.index.set_levels(levels)
+    else:
+        frame.index = _usual_index(frame.index)
+    return frame
+
+
+def _usual_index(index: pd.Index[Any]) -> pd.Index[Any]:
+    if isinstance(index.dtype, pd.ArrowDtype | pd.CategoricalDtype):
+        index = index.astype(object).infer_objects()
+    return pd.DatetimeIndex(index) if index.inferred_type == "date" else index
+
+
 def factorise(column: pd.Series[Any]) -> tuple[NDArray[np.intp], list[str]]:
     """Give each row's index into the column's distinct texts, stripped; -1 where it is missing."""
     codes, distinct = pd.factorize(column)

@@ -9,6 +9,7 @@ from causalwire.dataset import Table
 from causalwire.errors import InvalidInput
 from causalwire.tables.annotated import from_anndata
 from causalwire.tables.axes import NAMES, SERIES, TIME
+from causalwire.tables.cells import with_usual_types
 from causalwire.tables.layouts import arrange
 from causalwire.tables.reading import Reading, SeriesColumns
 
@@ -23,7 +24,7 @@ def from_container(data: Any, reading: Reading) -> Table:
 def as_frame(data: Any, time: Hashable | None, series: SeriesColumns) -> pd.DataFrame:
     """Make a DataFrame in which any time or series axis is a column."""
     if isinstance(data, pd.DataFrame):
-        return _with_index_as_columns(data, time, series)
+        return _with_index_as_columns(with_usual_types(data), time, series)
     try:
         frame = pd.DataFrame(dict(data)) if isinstance(data, Mapping) else data.to_pandas()
     except (AttributeError, TypeError, ValueError) as error:
@@ -31,7 +32,7 @@ def as_frame(data: Any, time: Hashable | None, series: SeriesColumns) -> pd.Data
             f"The data are not columns of one length ({error}). Pass a pandas DataFrame.",
             "INVALID_DATA",
         ) from None
-    return _with_index_as_columns(frame, time, series)
+    return _with_index_as_columns(with_usual_types(frame), time, series)
 
 
 def _with_index_as_columns(

@@ -11,6 +11,7 @@ from causalwire.errors import InvalidInput
 from causalwire.notes import listing
 from causalwire.tables.cells import as_number
 from causalwire.tables.times import (
+    CLOCK,
     DURATION,
     NUMBER,
     TIME_WORD,
@@ -81,8 +82,12 @@ def match_pattern(headings: Sequence[str], pattern: str) -> Schedule:
 
 
 def find_schedule(headings: Sequence[str]) -> Schedule:
-    """Stamp the headings with dates, else with times marked by a unit or word, else by numbers."""
-    dated = {i: Stamp("", heading) for i, heading in enumerate(headings) if is_date(heading)}
+    """Stamp the headings by dates or clocks, else by times with a unit or word, else by numbers."""
+    dated = {
+        i: Stamp("", heading)
+        for i, heading in enumerate(headings)
+        if is_date(heading) or CLOCK.fullmatch(heading)
+    }
     if 2 * len(dated) > len(headings):
         return Schedule(dated, sure=True)
     headings = list(map(with_decimal_points, headings))

@@ -76,7 +76,7 @@ def _find_layout(frame: pd.DataFrame, reading: Reading) -> Layout:
     if timed := [i for i, each in enumerate(headings) if TIME.is_meant(each, reading.time)]:
         # "time (min)" may head the times to its right instead of those below.
         heads_the_row = timed == [position] and _most(
-            [as_number(each) is not None or _is_occasion(each) for each in others]
+            [_is_time(each) or _is_occasion(each) for each in others]
         )
         return "rows" if heads_the_row and not any(map(_is_time, labels)) else "columns"
     if SAMPLE.has_name(headings[position]) and not named:

@@ -1,6 +1,7 @@
 """Rows of a live stream, which come one or a few at a time and are never seen together."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from causalwire.dataset import Dataset, check_variables
 from causalwire.errors import InvalidInput
 from causalwire.notes import counted, listing
 from causalwire.tables.axes import SERIES, TIME
-from causalwire.tables.cells import MISSING, as_number
+from causalwire.tables.cells import MISSING, as_number, with_usual_types
 from causalwire.windows import Rows
 
 
@@ -58,7 +59,8 @@ class LiveTable:
             frame = pd.DataFrame(sample.values, columns=list(sample.variables))
             sample = frame if sample.times is None else frame.assign(Time=sample.times)
         if isinstance(sample, pd.DataFrame):
-            if isinstance(sample.index, pd.DatetimeIndex) or TIME.has_name(sample.index.name):
+            sample = with_usual_types(sample)
+            if sample.index.dtype.kind in "mM" or TIME.has_name(sample.index.name):
                 sample = sample.reset_index(names=sample.index.name or "Time")
             return list(map(str, sample.columns)), sample.to_numpy()
         if hasattr(sample, "keys"):
@@ -120,9 +122,10 @@ def _number(cell: Any) -> float | None:
 
 
 def _seconds(cell: Any) -> float:
-    if isinstance(cell, pd.Timedelta):
-        return cell.total_seconds()
-    if (number := _number(cell)) is not None:
+    # Before numbers, since float() would count numpy's own in whatever unit each has.
+    if isinstance(cell, timedelta | np.timedelta64):
+        return float(pd.Timedelta(cell).total_seconds())
+    if not isinstance(cell, np.datetime64) and (number := _number(cell)) is not None:
         return number
     date = pd.to_datetime(cell, format="ISO8601", errors="coerce", utc=True)
     return np.nan if pd.isna(date) else float(date.timestamp())

@@ -12,12 +12,12 @@ from causalwire.dataset import Table
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, listing
 from causalwire.tables.axes import SERIES, TIME, headings_of, label_column
-from causalwire.tables.cells import as_number, column_texts
+from causalwire.tables.cells import as_number, column_texts, with_usual_types
 from causalwire.tables.frames import Axes, from_frame, read_axes
 from causalwire.tables.headings import Schedule, find_schedule, match_pattern
 from causalwire.tables.reading import Place, Reading
 from causalwire.tables.stacking import located
-from causalwire.tables.times import holds_dates, note_unit, read_times
+from causalwire.tables.times import CLOCK, holds_dates, note_unit, read_times
 
 _ADVICE = (
     "Give a sample sheet (--samples), or the form of the names, as in --pattern '{series}_{time}'; "
@@ -91,7 +91,11 @@ def _holds_courses(names: pd.Series[Any]) -> bool:
     """Whether every name has a time. A cell is measured once, and dates are a time column."""
     if re.match(r"cell|barcode", str(names.name), re.IGNORECASE) or holds_dates(names):
         return False
-    if not find_schedule(column_texts(names.iloc[:_MOST_INSPECTED])).sure:
+    opening = column_texts(names.iloc[:_MOST_INSPECTED])
+    # Times of day may come from many days, and sorting by them would shuffle the rows.
+    if all((clock := CLOCK.fullmatch(each)) and not clock["days"] for each in opening):
+        return False
+    if not find_schedule(opening).sure:
         return False
     schedule = find_schedule(column_texts(names))
     series, times = zip(*schedule.stamps.values(), strict=True) if schedule.stamps else ((), ())
@@ -149,10 +153,12 @@ def _listed_names(names: Sequence[str], sheet: pd.DataFrame) -> list[str]:
 
 
 def count_listed(names: Sequence[str], sheet: pd.DataFrame) -> int:
-    return len(set(map(_key, names)) & set(map(_key, _listed_names(names, sheet))))
+    listed = _listed_names(names, with_usual_types(sheet))
+    return len(set(map(_key, names)) & set(map(_key, listed)))
 
 
 def _from_sheet(names: Sequence[str], sheet: pd.DataFrame, reading: Reading) -> Samples:
+    sheet = with_usual_types(sheet)
     listed = _listed_names(names, sheet)
     # Names that differ only in case or punctuation must match to the letter.
     is_loose = all(len(set(map(_key, each))) == len(set(each)) for each in (names, listed))

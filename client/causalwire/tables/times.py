@@ -43,7 +43,8 @@ TIME_WORD = re.compile(
 ISO_DATE = re.compile(r"\d{4}[-/]\d\d?\b.*")
 LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)([ ,].*)?")
 _NAMED_MONTH = re.compile(r"(\d\d?[ -]+[a-z]{3,9}\.?|[a-z]{3,9}\.? \d\d?)[ ,-]+\d{4}( .*)?", re.I)
-_CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
+# Also as pandas and Python print durations, where only the days carry the sign: -1 days +23:00:00.
+CLOCK = re.compile(r"(?:(?P<days>-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 # Hours and minutes, or minutes and seconds: either way in steps of sixty.
 _SHORT_CLOCK = re.compile(r"(\d+):([0-5]\d)")
 # In 1,200 the comma might group thousands.
@@ -65,8 +66,9 @@ def written_time(text: str) -> tuple[float, bool] | None:
     text = re.sub(r"^(-?)\.", r"\g<1>0.", with_decimal_points(text))
     if (number := as_number(text)) is not None:
         return number, False
-    if _CLOCK.fullmatch(text):
-        return pd.Timedelta(text).total_seconds(), True
+    if match := CLOCK.fullmatch(text):
+        days, hours, minutes, rest = map(float, match.groups("0"))
+        return ((24 * days + hours) * 60 + minutes) * 60 + rest, True
     if match := _SHORT_CLOCK.fullmatch(text):
         return 60 * float(match[1]) + float(match[2]), False
     if DURATION.fullmatch(text):
@@ -98,6 +100,8 @@ def read_times(column: pd.Series[Any], place: Place, dates: Dates | None) -> NDA
     """Numbers stay as they are, and dates and durations become seconds. NaN is a missing time."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
+    # As text, dates would lose their time zone, and with it the even steps across summer time.
+    column = column.infer_objects()
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
@@ -146,7 +150,7 @@ def _parse_times(texts: list[str], dates: Dates | None) -> NDArray[np.float64]:
     else:
         written = [written_time(text) or (np.nan, False) for text in texts]
         times, in_seconds = np.array(written).T
-        for clock, day in ((_CLOCK, 86_400), (_SHORT_CLOCK, 1440)):
+        for clock, day in ((CLOCK, 86_400), (_SHORT_CLOCK, 1440)):
             if all(map(clock.fullmatch, texts)):
                 return _past_midnight(times, day)
         # Among durations, the only number that needs no unit is zero.
@@ -157,7 +161,7 @@ def _parse_times(texts: list[str], dates: Dates | None) -> NDArray[np.float64]:
 def _past_midnight(times: NDArray[np.float64], day: float) -> NDArray[np.float64]:
     """Let 23:00, 00:00, 01:00 go on into the next day, unless the night is a pause."""
     steps = np.diff(times)
-    if times.max() >= day or np.count_nonzero(steps < 0) != 1:
+    if times.min() < 0 or times.max() >= day or np.count_nonzero(steps < 0) != 1:
         return times
     pause, overnight = times[0] - times[-1], steps.min() + day
     if overnight >= pause or overnight > 2 * steps.max():
