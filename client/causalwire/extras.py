@@ -1,5 +1,6 @@
 """Libraries that only some features need, and that the thin client does not install."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +16,16 @@ def require(module: str) -> Any:
         if missing.name != package:
             raise
         raise Error(
-            f"This needs {package}, which is not installed. Run: pip install {package}",
+            f"This needs {package}, which is not installed. {_remedy(package)}",
             "MISSING_LIBRARY",
         ) from None
+
+
+def _remedy(package: str) -> str:
+    # The same bound as on anndata in pyproject.toml.
+    if package == "anndata" and sys.version_info >= (3, 15):
+        return (
+            "It needs h5py, which has no build for this Python. Install causalwire on Python 3.14 "
+            "to read .h5ad files, or save the table as Parquet or CSV."
+        )
+    return f"Run: pip install {package}"
