@@ -12,7 +12,7 @@ from benchmarks.fmodel import average_precision, judged
 from causalwire_server.engines.averaging.memo import Memo
 from causalwire_server.engines.averaging.target import Candidates, Effort, average
 from causalwire_server.engines.discrete.design import Sample
-from causalwire_server.engines.fmodel.count import activity, signed_count
+from causalwire_server.engines.fmodel.count import activity
 from causalwire_server.engines.fmodel.scoring import Causes, walk
 from causalwire_server.engines.fmodel.tables import MOST_CAUSES, Grid
 
@@ -31,7 +31,7 @@ def small():
 
 def test_f_counts_high_activators_and_low_repressors():
     codes = np.array([[2, 0, 3], [1, 1, 1], [-1, 1, 2]], np.int8)
-    assert signed_count(codes, np.array([3, 2, 4]), np.array([1, -1, 1])).tolist() == [3, -2, 0]
+    assert (activity(codes, np.array([3, 2, 4])) @ [1, -1, 1]).tolist() == [3, -2, 0]
 
 
 def test_every_table_is_a_distribution_that_rises_with_f(small):
@@ -49,7 +49,7 @@ def test_averaging_agrees_with_brute_force(small, effort, error):
     tables = Grid(activities).tables(sample)
 
     def log_posterior(signs):
-        size, f = np.count_nonzero(signs), signed_count(codes, THREE_LEVELS, signs)
+        size, f = np.count_nonzero(signs), activity(codes, THREE_LEVELS) @ signs
         rows = tables.log_probability[size, sample.own_past, sample.response, f + MOST_CAUSES]
         return logsumexp(tables.log_prior + rows.sum(axis=0)) + size * np.log(0.5)
 

@@ -13,11 +13,3 @@ def activity(codes: Codes, level_counts: Indices) -> Codes:
     """
     side = np.sign(2 * codes.astype(np.int16) - (level_counts - 1).astype(np.int16))
     return np.where(codes == MISSING, 0, side).astype(np.int8)
-
-
-def signed_count(codes: Codes, level_counts: Indices, signs: Indices) -> Indices:
-    """F for each row of `codes`, which has a column for each cause at its own delay.
-
-    With n causes, F lies between -n and n.
-    """
-    return activity(codes, level_counts) @ signs.astype(np.int64)
