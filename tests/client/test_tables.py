@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -249,3 +250,10 @@ def test_tables_timed_in_different_units_share_the_smallest():
 def test_times_of_day_and_decimal_commas(cells, times, first):
     data = cw.Dataset({"Time": cells.split(), **AB})
     assert (data.times.tolist(), data.values[0, 0]) == (times, first)
+
+
+def test_a_column_of_arrow_lists_is_refused_by_name():
+    lists = pd.array([[1, 2]] * 3, dtype=pd.ArrowDtype(pyarrow.list_(pyarrow.int64())))
+    frame = pd.DataFrame({"Time": [0, 1, 2], "a": [1.0, 3, 2], "b": [2.0, 1, 5], "c": lists})
+    with pytest.raises(cw.InvalidInput, match="'c' holds neither"):
+        cw.Dataset(frame)

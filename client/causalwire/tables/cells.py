@@ -125,6 +125,8 @@ def with_usual_types(frame: pd.DataFrame) -> pd.DataFrame:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind == "U":
             frame.isetitem(position, frame.iloc[:, position].astype("str").array)
+        elif isinstance(dtype, pd.ArrowDtype) and dtype.type in (list, dict):
+            frame.isetitem(position, frame.iloc[:, position].to_numpy(object))
     if isinstance(frame.index, pd.MultiIndex):
         levels: list[Any] = [_usual_index(level) for level in frame.index.levels]
         frame.index = frame.index.set_levels(levels)
