@@ -257,3 +257,14 @@ def test_a_column_of_arrow_lists_is_refused_by_name():
     frame = pd.DataFrame({"Time": [0, 1, 2], "a": [1.0, 3, 2], "b": [2.0, 1, 5], "c": lists})
     with pytest.raises(cw.InvalidInput, match="'c' holds neither"):
         cw.Dataset(frame)
+
+
+@pytest.mark.parametrize("axes", [{}, {"Time": range(3)}])
+def test_a_dataset_owns_its_values(axes, tmp_path):
+    frame = pd.DataFrame([[1.0, 2], [3, 1], [2, 5]], columns=["a", "b"]).assign(**axes)
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    datasets = cw.Dataset(frame), cw.read(tmp_path / "data.csv")
+    frame.loc[0, "a"] = 9
+    for dataset in datasets:
+        dataset.values[1, 0] = 7
+        assert dataset.values[:, 0].tolist() == [1, 7, 2]

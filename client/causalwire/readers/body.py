@@ -54,6 +54,7 @@ class Body:
 
     `breaks` indexes the rows that follow a blank row. `unit` is what a row of the file is called.
     `repetitive` columns are kept like text, which is smaller, though they may hold numbers.
+    `buffered` are the columns that held numbers in the first block.
     """
 
     def __init__(
@@ -68,7 +69,7 @@ class Body:
         self._may_be_numbers = self.text_columns - set(NAMES.columns(header))
         self._unit = unit
         self._numbers = bytearray()
-        self._buffered: list[int] = []
+        self.buffered: list[int] = []
         self._texts: dict[int, _CodedColumn] = {}
         # The rows from which on the lines run in step again, and their lines.
         self._run_rows: list[int] = []
@@ -110,20 +111,25 @@ class Body:
             else:
                 codes, distinct = pd.factorize(np.array(column_cells, object))
                 texts[column] = (codes, distinct.tolist())
-        self.add_block(numbers, texts, np.array(lines, np.intp), blanks)
+        is_first = not self.row_count
+        for column, parsed_cells in self.add_rows(texts, np.array(lines, np.intp), blanks).items():
+            numbers[:, column] = parsed_cells
+        if is_first:
+            self.buffered = [i for i in range(width) if i not in self.text_columns]
+        self.add_numbers(numbers.take(self.buffered, axis=1))
 
-    def add_block(
-        self,
-        numbers: NDArray[np.float64],
-        texts: Mapping[int, Texts],
-        lines: NDArray[np.intp],
-        blanks: Iterable[int],
-    ) -> None:
-        """Add rows x columns of numbers. `blanks` indexes the rows that follow a blank one."""
-        start = self.row_count
+    def add_rows(
+        self, texts: Mapping[int, Texts], lines: NDArray[np.intp], blanks: Iterable[int]
+    ) -> dict[int, NDArray[np.float64]]:
+        """Add all of a block but its numbers. `blanks` indexes the rows that follow a blank one.
+
+        Returns the columns among `texts` that prove to be numbers.
+        """
+        start, numbers = self.row_count, {}
         self.row_count += len(lines)
         self.breaks += [start + row for row in blanks]
-        runs = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+        is_one_run = lines.size and lines[-1] - lines[0] == len(lines) - 1
+        runs = np.flatnonzero(np.diff(lines[: 1 if is_one_run else None], prepend=-1) != 1)
         self._run_rows += (start + runs).tolist()
         self._run_lines += lines[runs].tolist()
         for column, (codes, cells) in texts.items():
@@ -134,36 +140,36 @@ class Body:
 
             cells = self.decimals.rewrite(cells, place)
             if column not in self.text_columns and (parsed := _as_floats(cells)) is not None:
-                numbers[:, column] = np.take(parsed, codes)
+                numbers[column] = np.take(parsed, codes)
             else:
                 self.text_columns.add(column)
                 self._texts.setdefault(column, _CodedColumn(start)).add(codes, cells)
             if column in self._may_be_numbers:
                 self.decimals.look_for_point(texts[column][1])
-        if not start:
-            self._buffered = [i for i in range(len(self.header)) if i not in self.text_columns]
-        self._numbers += numbers.take(self._buffered, axis=1).reshape(-1).view(np.uint8).data
+        return numbers
+
+    def add_numbers(self, numbers: NDArray[np.float64]) -> None:
+        """Add the block's rows of the `buffered` columns."""
+        self._numbers += numbers.reshape(-1).view(np.uint8).data
 
     def finish(self) -> pd.DataFrame:
         """Hand over the rows as a frame that shares the buffer. Text is in pandas categoricals."""
         self.decimals.check()
         self.breaks = sorted(set(self.breaks) - {0, self.row_count})
-        numbers = np.frombuffer(self._numbers).reshape(self.row_count, len(self._buffered))
+        numbers = np.frombuffer(self._numbers).reshape(self.row_count, len(self.buffered))
         self._numbers = bytearray()
+        frame = pd.DataFrame(numbers, columns=self.buffered, copy=False)
         if self._texts:
-            columns: dict[int, Any] = dict(zip(self._buffered, numbers.T, strict=True))
+            columns: dict[int, Any] = {}
             while self._texts:
                 column, coded = self._texts.popitem()
-                cells = coded.finish(column in self._may_be_numbers)
-                # The blocks above a column's first word were parsed as numbers, and stay so.
-                columns[column] = (
-                    np.concatenate([columns[column][: coded.start], cells.astype(object)])
-                    if coded.start
-                    else cells
-                )
-            frame = pd.DataFrame(dict(sorted(columns.items())), copy=False)
-        else:
-            frame = pd.DataFrame(numbers, copy=False)
+                columns[column] = cells = coded.finish(column in self._may_be_numbers)
+                if coded.start:
+                    # The blocks above a column's first word were parsed as numbers, and stay so.
+                    above = frame[column].to_numpy()[: coded.start]
+                    columns[column] = np.concatenate([above, cells.astype(object)])
+            parts = frame.drop(columns=columns, errors="ignore"), pd.DataFrame(columns, copy=False)
+            frame = pd.concat(parts, axis=1)[range(len(self.header))]
         frame.columns = pd.Index(self.header)
         self._refuse_summary(frame.iloc[:, 0])
         return frame

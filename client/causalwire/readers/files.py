@@ -43,6 +43,8 @@ def read_table(path: FilePath, tab: str | None, reading: Reading) -> Table:
     if reading.layout != "long":
         frame = decoded(frame)
     table = arrange(frame, reading, body.place)
+    # pandas marks its views as read-only, but nobody else holds this frame.
+    table.values.flags.writeable = True
     table = replace(table, notes=[*notes, *table.notes])
     if any(note.code == "LAYOUT" for note in table.notes):
         return table

@@ -98,16 +98,26 @@ def gather(
     frame: pd.DataFrame, columns: Sequence[int], parsed: Mapping[int, Cells]
 ) -> NDArray[np.float64]:
     """Put columns side by side as floats, taking those that were text from `parsed`."""
+    run = _as_slice(np.array(columns, np.intp))
+    if not parsed and isinstance(run, slice) and (frame.dtypes.iloc[run] == np.float64).all():
+        # A view, if they lie in one block, as those read from a text file do.
+        return frame.iloc[:, run].to_numpy()
     values = np.empty((len(frame), len(columns)), order="F")
     plain = np.array([i for i, column in enumerate(columns) if column not in parsed], np.intp)
     # In parts, since pandas copies what it selects, and once more to join the types.
     for part in np.array_split(plain, 1 + min(_GATHERED_PARTS, values.size // 2**18)):
-        selected = frame.iloc[:, np.take(columns, part).astype(np.intp)]
-        values[:, part] = selected.to_numpy(np.float64, na_value=np.nan)
+        selected = frame.iloc[:, _as_slice(np.take(columns, part).astype(np.intp))]
+        values[:, _as_slice(part)] = selected.to_numpy(np.float64, na_value=np.nan)
     for i, column in enumerate(columns):
         if column in parsed:
             values[:, i] = parsed[column].values
     return values
+
+
+def _as_slice(positions: NDArray[np.intp]) -> NDArray[np.intp] | slice:
+    """A run of positions as a slice, which needs no copy."""
+    is_run = positions.size and (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
 
 
 def decoded(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """Tables in memory: AnnData, dicts and DataFrames, whose index may hold an axis."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from causalwire.dataset import Table
@@ -15,6 +17,12 @@ from causalwire.tables.reading import Reading, SeriesColumns
 
 
 def from_container(data: Any, reading: Reading) -> Table:
+    table = _from_container(data, reading)
+    # A view of a DataFrame is read-only, and would change when the caller changes the frame.
+    return replace(table, values=np.require(table.values, requirements="W"))
+
+
+def _from_container(data: Any, reading: Reading) -> Table:
     if hasattr(data, "var_names"):
         return from_anndata(data, reading)
     reading.refuse("layer", why="only an AnnData has layers")

@@ -196,9 +196,26 @@ def _find_names_and_values(
 
 def _number_cells(column: pd.Series[Any]) -> tuple[Codes, list[str]]:
     """Each row's index into the distinct cells, among which stray spaces do not count."""
-    codes, cells = pd.factorize(column, use_na_sentinel=False)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, used = _in_order_of_appearance(column.cat.codes.to_numpy())
+        cells: Any = pd.Categorical.from_codes(used, dtype=column.dtype)
+    else:
+        codes, cells = pd.factorize(column, use_na_sentinel=False)
     spellings, texts = pd.factorize(np.array(column_texts(pd.Series(cells)), object))
-    return spellings.astype(np.min_scalar_type(len(texts)))[codes], texts.tolist()
+    if len(texts) < len(cells) or codes.dtype.kind != "u":
+        codes = spellings.astype(np.min_scalar_type(len(texts)))[codes]
+    return codes, texts.tolist()
+
+
+def _in_order_of_appearance(codes: Codes) -> tuple[Codes, Codes]:
+    """As `pd.factorize`, which would take eight bytes for each row."""
+    used = pd.unique(codes)
+    if (top := int(used.max())) > len(codes):
+        return pd.factorize(codes)[0].astype(np.min_scalar_type(len(used))), used
+    # The last place is for -1, a missing cell.
+    numbers = np.empty(top + 2, np.min_scalar_type(len(used)))
+    numbers[used] = np.arange(len(used))
+    return numbers[codes], used
 
 
 def _number_rows(frame: pd.DataFrame, columns: list[int]) -> tuple[Codes, int]:
@@ -206,8 +223,7 @@ def _number_rows(frame: pd.DataFrame, columns: list[int]) -> tuple[Codes, int]:
     numbers = _number_cells(frame.iloc[:, columns[0]])[0]
     for position in columns[1:]:
         codes, cells = _number_cells(frame.iloc[:, position])
-        numbers = pd.factorize(_paired(numbers, codes, len(cells)))[0]
-        numbers = numbers.astype(np.min_scalar_type(numbers.max()))
+        numbers = _in_order_of_appearance(_paired(numbers, codes, len(cells)))[0]
     return numbers, int(numbers.max()) + 1
 
 
@@ -227,8 +243,8 @@ def _count_pairs(occasions: Codes, names: Codes, shape: tuple[int, int]) -> int:
     """How many distinct pairs there are. Ticking them off in a grid is far leaner than hashing."""
     if _is_sparse(shape, len(names)):
         return len(pd.unique(_paired(occasions, names, shape[1])))
-    is_given = np.zeros(shape, np.bool_)
-    is_given[occasions, names] = True
+    is_given = np.zeros(shape[0] * shape[1], np.bool_)
+    is_given[_paired(occasions, names, shape[1])] = True
     return int(np.count_nonzero(is_given))
 
 
