@@ -1,5 +1,6 @@
 """Every engine and method at three sizes, through each interface and beside a peer."""
 
+import warnings
 from functools import partial
 
 import pandas as pd
@@ -14,9 +15,9 @@ from benchmarks.measure import row, seconds, table
 from benchmarks.speed.doors import BUDGET, HEADINGS, open_doors
 from benchmarks.speed.workloads import ENGINES, VARIATIONS
 
-# Peers take minutes on more variables. Those that test pairs or targets one by one are timed on a
-# few and scaled to all.
-_MOST_FOR_A_PEER = 200
+# Peers take minutes at the largest size, and PC at the usual continuous one. Those that test pairs
+# or targets one by one are timed on a few and scaled to all.
+warnings.filterwarnings("ignore", module="sklearn")
 
 
 def _conditional(values):
@@ -67,7 +68,7 @@ def main():
                 infer = partial(_infer, cw.Dataset(values), work)
                 cells, ours = doors.time(infer, "infer", doors.csv(values), *work.flags)
                 ratio = ""
-                if name in PEERS and index < 2 and size[0] <= _MOST_FOR_A_PEER:
+                if name in PEERS and index < (1 if name == "MIIC, continuous" else 2):
                     peer, time_of = PEERS[name]
                     ratio = f"{time_of(values) / ours:,.1f}x {peer}"
                 row("" if index else name, "{:,} x {:,}".format(*size), *cells, ratio)
