@@ -6,6 +6,7 @@ from itertools import chain as joined
 from itertools import repeat
 
 import grpc
+import numpy as np
 import pytest
 
 import causalwire as cw
@@ -153,3 +154,12 @@ def test_a_stalled_reader_holds_no_worker_and_is_dropped(small_server, small_cli
     )
     assert small_server.metric("running_jobs") == small_server.metric("job_bytes") == 0
     stream.cancel()
+
+
+@pytest.mark.parametrize(
+    ("shape", "engine"), [((300, 400), cw.MIIC(lags=10)), ((20_000, 10), cw.DBN(lags=10))]
+)
+def test_the_memory_that_lags_take_is_refused_beforehand(small_client, shape, engine):
+    with pytest.raises(cw.LimitExceeded) as refusal:
+        small_client.infer(np.random.default_rng(0).normal(size=shape), engine)
+    assert refusal.value.reason == "TOO_MUCH_MEMORY"

@@ -13,6 +13,9 @@ Complexity = Literal["nml", "mdl"]
 Latent = Literal["none", "orientation", "full"]
 Consistency = Literal["none", "skeleton", "orientation"]
 
+# Unless asked for, a DBN tries lags and curves only up to this many pairs x features x rows.
+MOST_FEATURE_VALUES = 600_000_000
+
 
 class PriorEdge(NamedTuple):
     """The probability of an edge before the data are seen."""
@@ -24,15 +27,14 @@ class PriorEdge(NamedTuple):
 
 @dataclass(frozen=True)
 class Engine(_Settings):
-    """The base of the engines' settings.
-
-    Attributes:
-        name: The engine's field in the proto, and its package in the server.
-        bytes_per_pair: The memory that a server sets aside for each pair of variables.
-    """
+    """The base of the engines' settings. `name` is its field in the proto, and its package."""
 
     name: ClassVar[str]
-    bytes_per_pair: ClassVar[int] = 24
+
+    @staticmethod
+    def bytes_needed(sources: int, targets: int, rows: int, lags: int) -> int:
+        """What a server sets aside, beyond copies of the data. `lags` is 0 if not given."""
+        return 24 * sources * targets
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,6 @@ class Granger(Engine):
     """Test whether each source's past improves the forecast of each target."""
 
     name = "granger"
-    bytes_per_pair = 100
 
     lags: int | None = option(None, *_LAGS)
     method: GrangerMethod = option(
@@ -84,6 +85,10 @@ class Granger(Engine):
         checks.whole_number(0, 4096),
         "At how many frequencies to give each edge's influence, in the table 'spectrum'.",
     )
+
+    @staticmethod
+    def bytes_needed(sources: int, targets: int, rows: int, lags: int) -> int:
+        return 100 * sources * targets
 
 
 @dataclass(frozen=True)
@@ -155,6 +160,13 @@ class DBN(BayesianEngine):
         "evidence.",
     )
 
+    @staticmethod
+    def bytes_needed(sources: int, targets: int, rows: int, lags: int) -> int:
+        # Up to 8 shapes at each lag, as far as the engine affords them. Threads hold copies.
+        affordable = MOST_FEATURE_VALUES // max(sources * targets * rows, 1)
+        features = max(min(affordable, 8 * (lags or 6)), lags)
+        return 24 * sources * targets + 26 * sources * rows * features
+
 
 @dataclass(frozen=True)
 class FModel(BayesianEngine):
@@ -168,7 +180,6 @@ class MIIC(Engine):
     """Remove each edge that other variables explain, and orient the rest, by their information."""
 
     name = "miic"
-    bytes_per_pair = 200
 
     complexity: Complexity = option(
         "nml", checks.one_of(get_args(Complexity)), "The cost that information must exceed."
@@ -228,6 +239,11 @@ class MIIC(Engine):
     moving_average: int | None = option(
         None, checks.whole_number(1), "Average time series over so many steps first."
     )
+
+    @staticmethod
+    def bytes_needed(sources: int, targets: int, rows: int, lags: int) -> int:
+        # Each lag of a variable is a node of its own.
+        return sources * targets * (1 + lags) * (200 + 100 * lags)
 
 
 # The one list of the engines that score pairs themselves. Auto and Consensus run these.

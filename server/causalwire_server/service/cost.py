@@ -41,25 +41,24 @@ class Demand:
         engines = [message for _, message in named]
         self.lags = _largest(engines, "lags")
         self.repeats = _largest([options, *engines], "resamples", "bootstrap", "shuffles")
-        kinds = [ENGINES[name] for name, _ in named] or [Auto]
-        self._bytes_per_pair = max(kind.bytes_per_pair for kind in kinds)
+        self._kinds = [ENGINES[name] for name, _ in named] or [Auto]
         self._variables = len(header.variables)
         sources, targets = (
             min(len(names) or self._variables, self._variables)
             for names in (options.regulators, options.targets)
         )
-        self._pairs = sources * targets
+        self._shape, self._pairs = (sources, targets), sources * targets
         self._edges_sent = min(self._pairs, max(options.top, options.candidates, 0))
         if options.all_pairs and not options.top:
             self._edges_sent = self._pairs
 
     def cost(self, rows: int) -> Cost:
-        lags = max(self.lags, _USUAL_LAGS)
+        lags, given = max(self.lags, _USUAL_LAGS), min(self.lags, rows)
         cells = rows * self._variables
         return Cost(
             work=self._pairs * max(rows, _LEAST_ROWS_COUNTED) * (1 + self.repeats) * (lags // 2),
             bytes=cells * (_BYTES_PER_CELL + _BYTES_PER_LAGGED_CELL * min(lags, rows))
-            + self._pairs * self._bytes_per_pair
+            + max(kind.bytes_needed(*self._shape, rows, given) for kind in self._kinds)
             + self._edges_sent * _BYTES_PER_EDGE_SENT,
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalwire.errors import InvalidInput
 from causalwire.notes import Note, counted, listing
-from causalwire.options import DBN
+from causalwire.options.engines import DBN, MOST_FEATURE_VALUES
 from causalwire_server.engines import discrete
 from causalwire_server.engines.averaging.network import average_network
 from causalwire_server.engines.averaging.target import Effort
@@ -25,8 +25,6 @@ from causalwire_server.engines.scaling import is_categorical, numbers_only
 
 _CONTINUOUS_OPTIONS = ("power", "stimulus", "decay", "measurement_noise", "offsets", "intervals")
 _LEAST_STEPS = 4
-# Unless asked for, lags and curves are tried only up to this many pairs x features x rows.
-_MOST_FEATURE_VALUES = 600_000_000
 _FEATURE_SCORES_PER_ROUND = 60_000_000
 _MOST_SETS_ENUMERATED = 8192
 # An interval is a gap at this many typical steps, or at the second where nearly all are equal.
@@ -121,7 +119,7 @@ def _in_steps(problem: Problem, settings: DBN) -> tuple[Problem, Timeline, Float
 
 
 def _first_dictionary(problem: Problem, samples: Samples, settings: DBN) -> Dictionary:
-    room = _MOST_FEATURE_VALUES // (problem.allowed.size * max(len(problem.values), 100))
+    room = MOST_FEATURE_VALUES // (problem.allowed.size * max(len(problem.values), 100))
     curved = room >= SHAPE_COUNT if settings.model is None else settings.model == "nonlinear"
     affordable = max(1, room // (SHAPE_COUNT if curved else 1))
     return Dictionary.first(settings.lags or min(spare_lags(samples.timeline), affordable), curved)
