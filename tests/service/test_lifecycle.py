@@ -46,21 +46,22 @@ def test_dead_worker_fails_only_its_own_call(small_server, small_client):
     assert eventually(lambda: small_server.events("worker_exited"))[-1]["exit_code"] == -9
 
 
-def test_no_job_goes_to_a_worker_that_died_with_another(small_server, small_client):
+@pytest.mark.parametrize("spare_first", [True, False])
+def test_no_job_goes_to_a_worker_that_died_with_another(small_server, small_client, spare_first):
     front = psutil.Process(small_server.process.pid)
     large = chain(200, 150), cw.Granger(lags=1, method="pairwise")
     read_before = {worker: worker.io_counters().read_chars for worker in small_server.workers()}
     small_client.infer(*large)  # The worker that ran last takes the next job.
-    spare_first = sorted(read_before, key=lambda w: w.io_counters().read_chars - read_before[w])
+    by_reading = sorted(read_before, key=lambda w: w.io_counters().read_chars - read_before[w])
     with ThreadPoolExecutor() as threads, small_server.paused():
         calls = [threads.submit(small_client.infer, *large, timeout=20) for _ in range(2)]
         eventually(lambda: small_server.metric("queued_jobs") == 1)
-        # The front process is to learn of both deaths at once, and of the idle spare's first.
+        # The front process is to learn of both deaths at once.
         front.suspend()
         try:
-            for worker in spare_first:
+            for worker in by_reading[:: 1 if spare_first else -1]:
                 worker.kill()
-                eventually(lambda worker=worker: has_ended(worker))
+                eventually(lambda worker=worker: not worker.is_running())
         finally:
             front.resume()
     errors = filter(None, (call.exception() for call in calls))

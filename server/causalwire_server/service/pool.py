@@ -109,7 +109,6 @@ class Pool:
         self._dispatch()
 
     def _dispatch(self) -> None:
-        # A keeper hears of its worker's death only on the loop's next turn.
         self._idle = [worker for worker in self._idle if worker.is_alive]
         while self._idle and (job := self._next_job()):
             self._waiting.remove(job)

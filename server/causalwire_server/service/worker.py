@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import select
 from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
@@ -27,7 +28,7 @@ class Worker(asyncio.Protocol):
     def __init__(self, controls: protocol.Controls, on_finished: Callable[[Job], None]) -> None:
         self.ready, self.ended = asyncio.Event(), asyncio.Event()
         self._controls, self._on_finished = controls, on_finished
-        self._frames = protocol.Frames()
+        self._frames, self._hang_up = protocol.Frames(), select.poll()
         self._process: psutil.Process | None = None
         self._idle_bytes = 0
         self._job: Job | None = None
@@ -37,7 +38,8 @@ class Worker(asyncio.Protocol):
 
     @property
     def is_alive(self) -> bool:
-        return self._process is not None
+        # The socket shows a death before the event loop has come round to it.
+        return self._process is not None and not self._hang_up.poll(0)
 
     def start(self, job: Job) -> None:
         self._job = job
@@ -69,6 +71,7 @@ class Worker(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self._hang_up.register(transport.get_extra_info("socket"), select.POLLHUP)
 
     def pause_writing(self) -> None:
         self._can_write = False
