@@ -29,8 +29,9 @@ def literal_term(columns, weights, x, y, given, use_mdl=False, also=()):
 
     def cells(*nodes):
         counts = Counter()
-        for row in rows:
-            counts[tuple(columns[list(nodes), row])] += weights[row]
+        levels = columns[list(nodes)][:, rows].T.tolist()
+        for cell, weight in zip(levels, weights[rows].tolist(), strict=True):
+            counts[tuple(cell)] += weight
         return list(counts.values())
 
     def h(*nodes):
